@@ -1,0 +1,75 @@
+"""The errors that the library raises on purpose."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from pydantic import ValidationError
+
+Location = tuple[str | int, ...]
+
+
+class HDAGError(Exception):
+    """The root of every error below."""
+
+
+class InputError(HDAGError, ValueError):
+    """Something given cannot be used. `location` leads to it, as in `("rows", 3)`."""
+
+    def __init__(self, detail: str, location: Location = ()) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.location = location
+
+    def __str__(self) -> str:
+        return f"{pointer(self.location)}: {self.detail}" if self.location else self.detail
+
+
+class LimitError(InputError):
+    """The work, the memory or a value is past what is allowed or possible."""
+
+
+class ModelFileError(InputError):
+    """A model file is damaged, or is of a kind that this version cannot open."""
+
+
+class ResourceError(HDAGError):
+    """A language model or an optional package is missing. The message says how to install it."""
+
+
+def pointer(location: Sequence[str | int]) -> str:
+    """A location as a JSON pointer (RFC 6901)."""
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in location)
+
+
+@contextmanager
+def located(*steps: str | int) -> Iterator[None]:
+    """Put `steps` in front of the location of any InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        error.location = (*steps, *error.location)
+        raise
+
+
+def faults(error: ValidationError) -> list[InputError]:
+    """Pydantic's findings, located in the JSON as it was written and without an echo of it."""
+    found = []
+    for line in error.errors(include_url=False, include_input=False):
+        # Our unions tag their branches "<like this>", which is no step in the document.
+        steps = [step for step in line["loc"] if not (isinstance(step, str) and step[:1] + step[-1:] == "<>")]
+        cause = line.get("ctx", {}).get("error")
+        if isinstance(cause, InputError):
+            found.append(InputError(cause.detail, (*steps, *cause.location)))
+        elif line["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+            found.append(InputError("unknown field; remove it or check its spelling", tuple(steps)))
+        elif line["type"] == "recursion_loop":
+            found.append(InputError("nested too deeply; use a flatter layout", tuple(steps[:8])))
+        else:
+            found.append(InputError(line["msg"].removeprefix("Value error, "), tuple(steps)))
+    return found
+
+
+def quoted(text: object, longest: int = 60) -> str:
+    """A user's name or label, short enough for a message."""
+    shown = repr(text)
+    return shown if len(shown) <= longest else shown[: longest - 1] + "…"

@@ -1,0 +1,115 @@
+"""How the current call runs: its threads, its cache, and who watches or limits it.
+
+A caller sets these once, with `running(...)`, and every layer below finds them here.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, Protocol, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from hdag_core.errors import InputError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+class SelfKernelCache(Protocol):
+    """Remembers k(x, x). It may forget at any time, and never raises."""
+
+    def get_many(self, keys: Sequence[str]) -> list[float | None]: ...
+
+    def set_many(self, values: Mapping[str, float]) -> None: ...
+
+
+@dataclass(frozen=True)
+class Cost:
+    """An estimate for one step, made before it starts: time on one core, and bytes."""
+
+    step: str
+    seconds: float
+    memory: float = 0.0
+
+
+@dataclass(frozen=True)
+class Runtime:
+    workers: int | None = None  # None: one thread a core
+    cache: SelfKernelCache | None = None
+    admit: Callable[[Cost], None] | None = None  # may raise, to refuse the step
+    watch: Callable[[str, int, int], None] | None = None  # (step, done, total); may raise, to stop
+
+    @property
+    def threads(self) -> int:
+        if self.workers is not None:
+            return self.workers
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+_runtime = ContextVar("runtime", default=Runtime())  # noqa: B039 (it is frozen)
+current = _runtime.get
+
+
+@contextmanager
+def running(**changes: Any) -> Iterator[None]:
+    """Change fields of the Runtime for the calls made inside."""
+    token = _runtime.set(replace(current(), **changes))
+    try:
+        yield
+    finally:
+        _runtime.reset(token)
+
+
+@contextmanager
+def with_workers(workers: int | None) -> Iterator[None]:
+    """Apply a public function's `workers` argument, where None leaves things as they are."""
+    if workers is not None and workers < 1:
+        raise InputError(f"workers is {workers}; give 1 or more, or None for one a core")
+    with running(workers=workers or current().workers):
+        yield
+
+
+def announce(step: str, seconds: float, memory: float = 0.0) -> None:
+    """Call before any step that can be slow or large, so that it can be refused in time."""
+    if admit := current().admit:
+        admit(Cost(step, seconds, memory))
+
+
+def report(step: str, done: int, total: int) -> None:
+    """Call between pieces of a long step, so that it shows progress and can be stopped."""
+    if watch := current().watch:
+        watch(step, done, total)
+
+
+def spans(count: int, length: int) -> list[tuple[int, int]]:
+    """Cut range(count) into (start, stop) pieces of at most `length`."""
+    return [(start, min(start + length, count)) for start in range(0, count, length)]
+
+
+def run_all(step: str, work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+    """Do the tasks on the Runtime's threads. `work` should release the GIL."""
+    if len(tasks) <= 1:
+        report(step, 0, 1)
+        return [work(task) for task in tasks]
+    report(step, 0, len(tasks))
+    results = []
+    # Our threads already fill the cores; BLAS's own would only fight them.
+    with _native_pools().limit(limits=1, user_api="blas"):
+        pool = ThreadPoolExecutor(current().threads)
+        try:
+            for result in pool.map(work, tasks):
+                results.append(result)
+                report(step, len(results), len(tasks))
+        finally:
+            pool.shutdown(cancel_futures=True)
+    return results
+
+
+@cache
+def _native_pools() -> ThreadpoolController:
+    return ThreadpoolController()

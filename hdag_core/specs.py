@@ -1,0 +1,103 @@
+"""What kernels and mappings have in common: frozen settings, found by their `type`."""
+
+import builtins
+import difflib
+import pkgutil
+from collections.abc import Iterator
+from importlib import import_module
+from importlib.metadata import entry_points
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from hdag_core.errors import InputError, quoted
+from hdag_core.lazy import lazy
+
+DEEPEST_SPEC = 64
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    type: str
+
+    def walk(self) -> Iterator["Spec"]:
+        """This spec and every one inside it."""
+        yield self
+        for _, value in self:
+            for part in value if isinstance(value, tuple) else (value,):
+                if isinstance(part, Spec):
+                    yield from part.walk()
+
+    def resources(self) -> dict[str, str]:
+        """The outside resources that this spec itself reads, each with its installed version."""
+        return {}
+
+    def __hash__(self) -> int:
+        return hash(self.type)
+
+    def __repr_args__(self) -> Iterator[tuple[str, Any]]:
+        for name, field in type(self).model_fields.items():
+            if getattr(self, name) != field.get_default(call_default_factory=True):
+                yield name, getattr(self, name)
+
+    def __str__(self) -> str:
+        return repr(self)
+
+
+Kind = TypeVar("Kind", bound=Spec)
+
+
+class Registry(Generic[Kind]):
+    """The classes of one kind: those in `package`, and those that an entry point or a user defines."""
+
+    def __init__(self, noun: str, package: str) -> None:
+        self.noun = noun
+        self.package = package
+        self._classes: dict[str, type[Kind]] = {}
+
+    def add(self, cls: builtins.type[Kind]) -> None:
+        name = cls.model_fields["type"].default
+        known = self._classes.get(name)
+        if not isinstance(name, str) or (known and issubclass(cls, known)):
+            return  # a base class, or a subclass that names no type of its own
+        if known and known.__module__.startswith(self.package):
+            raise TypeError(f"{name!r} is a built-in {self.noun}; give {cls.__name__} another type")
+        self._classes[name] = cls
+
+    @lazy
+    def classes(self) -> dict[str, type[Kind]]:
+        for module in pkgutil.iter_modules(import_module(self.package).__path__):
+            import_module(f"{self.package}.{module.name}")
+        for entry_point in entry_points(group=f"hdag.{self.noun}s"):
+            entry_point.load()
+        return self._classes
+
+    def build(self, spec: object, other_names: tuple[str, ...] = ()) -> Kind:
+        """The object for a type's name or a JSON object."""
+        if isinstance(spec, str):
+            return self._find(spec, other_names).model_validate({})
+        if not isinstance(spec, dict):
+            raise InputError(f"a {self.noun} is a name or an object with a type, not {type(spec).__name__}")
+        if not isinstance(spec.get("type"), str):
+            raise InputError(f"a {self.noun} needs a type, one of: {', '.join(sorted(self.classes))}")
+        if _depth(spec) > DEEPEST_SPEC:
+            raise InputError(f"the {self.noun} is nested more than {DEEPEST_SPEC} levels deep; flatten it")
+        return self._find(spec["type"], ()).model_validate(spec)
+
+    def _find(self, name: str, other_names: tuple[str, ...]) -> type[Kind]:
+        if name in self.classes:
+            return self.classes[name]
+        names = sorted([*self.classes, *other_names])
+        close = difflib.get_close_matches(name[:60].lower(), names, n=1)
+        hint = f" (did you mean {close[0]!r}?)" if close else ""
+        raise InputError(f"unknown {self.noun} {quoted(name)}{hint}; choose from: {', '.join(names)}")
+
+
+def _depth(document: object) -> int:
+    depth, level = 0, [document]
+    while level and depth <= DEEPEST_SPEC:
+        children = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [child for group in children for child in group if isinstance(child, dict | list)]  # type: ignore[attr-defined]
+        depth += 1
+    return depth

@@ -1,0 +1,1 @@
+"""Validated, immutable inputs: graphs, trees, tokens, text, vectors and views."""

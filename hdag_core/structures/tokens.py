@@ -1,0 +1,76 @@
+"""Sequences of tokens, and raw text."""
+
+import re
+import unicodedata
+from itertools import pairwise
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from pydantic import Discriminator, Tag, model_validator
+
+from hdag_core.lazy import lazy
+from hdag_core.structures.base import (
+    AttributesAsWritten,
+    Label,
+    String,
+    Structure,
+    expecting,
+    list_or_object,
+    nfc,
+)
+from hdag_core.structures.graph import Graph
+
+
+def _token_shape(token: object) -> str | None:
+    return "<label>" if isinstance(token, str) else list_or_object(token) and "<attributes>"
+
+
+if TYPE_CHECKING:
+    Token = str | dict[str, float]
+else:
+    Token = Annotated[
+        Annotated[Label, Tag("<label>")] | Annotated[AttributesAsWritten, Tag("<attributes>")],
+        Discriminator(
+            _token_shape, **expecting("a label, a list of labels, or an object from label to weight")
+        ),
+    ]
+
+
+class Tokens(Structure):
+    """A sequence. Each token is one attribute, or several as a graph's node has them."""
+
+    shape: ClassVar[str] = "tokens"
+
+    tokens: tuple[Token, ...]
+
+    def attributes(self) -> list[dict[str, float]]:
+        return [{token: 1.0} if isinstance(token, str) else token for token in self.tokens]
+
+    def as_graph(self) -> Graph:
+        """A chain, whose ids are the tokens' positions."""
+        nodes = [{"id": index, "attributes": labels} for index, labels in enumerate(self.attributes())]
+        return Graph.model_validate({"nodes": nodes, "edges": list(pairwise(range(len(nodes))))})
+
+
+class Text(Structure):
+    """Raw text. A bare string means the same."""
+
+    shape: ClassVar[str] = "text"
+
+    text: String
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_string(cls, value: Any) -> Any:
+        return {"text": value} if isinstance(value, str) else value
+
+    @lazy
+    def analyses(self) -> dict[str, Any]:
+        """What each language resource made of this text, as JSON data, so that none reads it twice."""
+        return {}
+
+    def as_tokens(self) -> Tokens:
+        """The lower-cased words and punctuation marks."""
+        text = nfc(self.text).lower()
+        # \w leaves out combining marks, without which a Hindi or Thai word falls apart.
+        marks = "".join(sorted({letter for letter in text if unicodedata.category(letter)[0] == "M"}))
+        return Tokens(tokens=tuple(re.findall(rf"[\w{marks}]+|\S", text)))

@@ -1,0 +1,137 @@
+"""Ordered, labelled trees in bracket notation."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice, pairwise
+from typing import ClassVar, Self
+
+from pydantic import model_validator
+
+from hdag_core.errors import InputError
+from hdag_core.lazy import lazy
+from hdag_core.structures.base import String, Structure, nfc
+from hdag_core.structures.graph import Graph
+
+# An opening bracket with its label, a closing bracket, or a bare leaf. Only ASCII spaces separate.
+_PIECE = re.compile(r"\(\s*[^\s()]*|\)|[^\s()]+", re.ASCII)
+_SPACES = " \t\n\r\f\v"
+_WRITABLE = str.maketrans({"(": "-LRB-", ")": "-RRB-", **dict.fromkeys(_SPACES, "\N{NO-BREAK SPACE}")})
+
+
+class BracketError(InputError):
+    """A fault at a line and column (both from 1) of a tree's text."""
+
+    def __init__(self, fault: str, line: int, column: int) -> None:
+        super().__init__(f"line {line}, column {column}: {fault}", ("tree",))
+        self.fault, self.line, self.column = fault, line, column
+
+
+class Tree(Structure):
+    """A bracketed tree, such as `(S (N Paul) (V talks))`. Nodes are numbered in reading order, from 0."""
+
+    shape: ClassVar[str] = "tree"
+
+    tree: String
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _ = self._parsed
+        return self
+
+    @classmethod
+    def from_parents(cls, labels: Sequence[str], parents: Sequence[int]) -> Self:
+        """The tree whose node i has labels[i] and parents[i] (-1 for the root). Siblings keep their order."""
+        return cls(tree=write_brackets([label.translate(_WRITABLE) for label in labels], parents))
+
+    @lazy
+    def _parsed(self) -> tuple[list[str], list[int]]:
+        return _parse(nfc(self.tree))
+
+    @property
+    def labels(self) -> list[str]:
+        return self._parsed[0]
+
+    @property
+    def parents(self) -> list[int]:
+        """Each node's parent, which comes before it; -1 for the root."""
+        return self._parsed[1]
+
+    def children(self) -> list[list[int]]:
+        return _children(self.parents)
+
+    def leaves(self) -> list[int]:
+        inner = set(self.parents)
+        return [node for node in range(len(self.parents)) if node not in inner]
+
+    def as_graph(self) -> Graph:
+        """Constituents as containers, siblings chained. The ids are the nodes' numbers."""
+        children = self.children()
+        nodes = [
+            {"id": i, "attributes": [label], "contains": children[i]} for i, label in enumerate(self.labels)
+        ]
+        edges = [edge for siblings in children for edge in pairwise(siblings)]
+        return Graph.model_validate({"nodes": nodes, "edges": edges})
+
+
+def write_brackets(labels: Sequence[str], parents: Sequence[int]) -> str:
+    children = _children(parents)
+    pieces = []
+    pending = [node for node, parent in enumerate(parents) if parent < 0]
+    while pending:
+        node = pending.pop()
+        if node < 0:
+            pieces.append(")")
+        elif children[node]:
+            pieces.append(f" ({labels[node]}")
+            pending += [-1, *reversed(children[node])]
+        else:
+            parent = parents[node]
+            bare = parent >= 0 and len(children[parent]) == 1 and labels[node] and labels[parent]
+            pieces.append(f" {labels[node]}" if bare else f" ({labels[node]})")
+    return "".join(pieces)[1:]
+
+
+def _children(parents: Sequence[int]) -> list[list[int]]:
+    children: list[list[int]] = [[] for _ in parents]
+    for node, parent in enumerate(parents):
+        if parent >= 0:
+            children[parent].append(node)
+    return children
+
+
+def _parse(text: str) -> tuple[list[str], list[int]]:
+    labels: list[str] = []
+    parents: list[int] = []
+    inside = -1
+    for index, piece in enumerate(_PIECE.findall(text)):
+        if inside < 0 and (labels or piece[0] != "("):
+            raise _fault(text, index, _outside_the_tree(piece, started=bool(labels)))
+        if piece == ")":
+            inside = parents[inside]
+        elif piece[0] == "(":
+            parents.append(inside)
+            inside = len(labels)
+            labels.append(piece[1:].lstrip(_SPACES))
+        else:
+            parents.append(inside)
+            labels.append(piece)
+    if inside >= 0:
+        openers = [index for index, piece in enumerate(_PIECE.findall(text)) if piece != ")"]
+        raise _fault(text, openers[inside], "this bracket is never closed; inside a word, write ( as -LRB-")
+    if labels and not labels[0] and parents.count(0) == 1:
+        # Treebanks wrap each tree in a pair of brackets that is no node.
+        return labels[1:], [parent - 1 for parent in parents[1:]]
+    return labels, parents
+
+
+def _outside_the_tree(piece: str, started: bool) -> str:
+    if piece == ")":
+        return "this bracket closes nothing; inside a word, write ) as -RRB-"
+    if started:
+        return "text follows the end of the tree; check the brackets, and give one tree at a time"
+    return "a tree starts with a bracket, as in (S (N Paul) (V talks))"
+
+
+def _fault(text: str, piece: int, fault: str) -> BracketError:
+    offset = next(islice(_PIECE.finditer(text), piece, None)).start()
+    return BracketError(fault, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
