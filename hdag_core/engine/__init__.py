@@ -1,0 +1,1 @@
+"""The numbers: compiled functions over flat arrays, and the batches that call them."""

@@ -1,0 +1,149 @@
+"""A batch is a list of inputs as one kernel has read them. All matrices and scores come from batches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from hdag_core.engine.arrays import Floats, compiled
+from hdag_core.engine.features import Features
+from hdag_core.errors import LimitError
+from hdag_core.lazy import lazy
+from hdag_core.runtime import announce, current, run_all, spans
+
+TILE_SECONDS = 0.1  # short enough to stop soon and to share among threads
+TILE_ROWS = 128  # tall enough for BLAS
+TILE_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """A matrix that is ready to be computed, in any order and on any thread.
+
+    `compute(start, stop, width)` gives a new array: rows start to stop, against the first `width` columns.
+    """
+
+    compute: Callable[[int, int, int], Floats]
+    seconds: float  # an estimate for the whole rectangle, on one core
+    memory: float = 0.0  # bytes that one call needs besides its result
+
+
+class Batch(ABC):
+    size: int
+
+    @abstractmethod
+    def self_kernels(self) -> Floats:
+        """k(x, x) for each input. Read it as `diag`, which is computed once."""
+
+    @abstractmethod
+    def against(self, columns: Self) -> Tiles:
+        """These inputs as rows. `columns` is the same kernel's, and is `self` for a Gram matrix.
+
+        Keep an index of the columns on `columns`: a model meets its support inputs again and again.
+        """
+
+    def scorer(self, coefficients: Floats) -> Callable[[Self], Floats]:
+        """A function from rows to k(rows, self) @ coefficients. Override it to fold the sum in advance."""
+        return lambda rows: weighted_sums(rows, self, coefficients)
+
+    def features(self) -> Features | None:
+        """Vectors whose inner products are the kernel's values, if they can be listed."""
+        return None
+
+    @lazy
+    def diag(self) -> Floats:
+        with np.errstate(all="ignore"):
+            return checked(self.self_kernels())
+
+
+def checked(values: Floats) -> Floats:
+    if not np.isfinite(values).all():
+        raise LimitError(
+            "a kernel value overflows 64-bit floating point; lower the weights, the decay, the skip or the "
+            "degree, or set a smaller max_size"
+        )
+    return values
+
+
+def each_tile(
+    rows: Batch, columns: Batch, use: Callable[[int, int, Floats], None], triangle: bool = False
+) -> None:
+    """Call `use(start, stop, tile)`, on any thread, for each run of rows.
+
+    With `triangle`, a tile ends at column `stop`.
+    """
+    if not rows.size or not columns.size:
+        return
+    tiles = rows.against(columns)
+    by_time = int(rows.size * TILE_SECONDS / max(tiles.seconds, 1e-9))
+    height = max(1, min(TILE_ROWS, by_time, TILE_CELLS // columns.size))
+    runs = spans(rows.size, height)
+    at_once = min(len(runs), current().threads) if len(runs) > 1 else 1
+    announce(
+        "comparing",
+        tiles.seconds / 2 if triangle and len(runs) > 1 else tiles.seconds,
+        tiles.memory * at_once,
+    )
+
+    def work(run: tuple[int, int]) -> None:
+        start, stop = run
+        with np.errstate(all="ignore"):
+            use(start, stop, checked(tiles.compute(start, stop, stop if triangle else columns.size)))
+
+    run_all("comparing", work, runs)
+
+
+def matrix(rows: Batch, columns: Batch) -> Floats:
+    """All values. A Gram matrix is computed as one triangle, so it is exactly symmetric."""
+    announce("holding the matrix", 2e-9 * rows.size * columns.size, 8.0 * rows.size * columns.size)
+    values = np.empty((rows.size, columns.size))
+
+    def place(start: int, stop: int, tile: Floats) -> None:
+        if rows is columns:
+            _place_mirrored(tile, start, values)
+        else:
+            values[start:stop] = tile
+
+    each_tile(rows, columns, place, triangle=rows is columns)
+    return values
+
+
+def weighted_sums(rows: Batch, columns: Batch, coefficients: Floats) -> Floats:
+    """k(rows, columns) @ coefficients, without holding the matrix."""
+    sums = np.zeros((rows.size, coefficients.shape[1]))
+
+    def add(start: int, stop: int, tile: Floats) -> None:
+        sums[start:stop] = tile @ coefficients
+
+    each_tile(rows, columns, add)
+    return sums
+
+
+def nearest(rows: Batch, columns: Batch, count: int) -> tuple[np.ndarray, Floats]:
+    """Each row's `count` largest values and their columns, without holding the matrix. Ties go to the first."""
+    count = min(count, columns.size)
+    announce("holding the neighbours", 0.0, 16.0 * rows.size * count)
+    indexes = np.zeros((rows.size, count), np.int64)
+    values = np.zeros((rows.size, count))
+
+    def keep(start: int, _stop: int, tile: Floats) -> None:
+        for row, cells in enumerate(tile, start):
+            contenders = np.flatnonzero(cells >= np.partition(cells, -count)[-count])
+            indexes[row] = contenders[np.argsort(-cells[contenders], kind="stable")[:count]]
+            values[row] = cells[indexes[row]]
+
+    each_tile(rows, columns, keep)
+    return indexes, values
+
+
+@compiled
+def _place_mirrored(tile: Floats, start: int, values: Floats) -> None:
+    height = len(tile)
+    for row in range(height):
+        for column in range(start + row + 1):
+            values[start + row, column] = tile[row, column]
+    for column in range(start + height):
+        for row in range(max(0, column - start), height):
+            values[column, start + row] = tile[row, column]

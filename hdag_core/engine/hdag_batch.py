@@ -1,0 +1,209 @@
+"""Graphs under the HDAG kernel, and the choice between its two routes."""
+
+from collections.abc import Callable
+from typing import Literal, Self
+
+import numpy as np
+
+from hdag_core.engine.arrays import Flags, Floats, Ints, offsets_of
+from hdag_core.engine.batch import TILE_SECONDS, Batch, Tiles
+from hdag_core.engine.feature_index import INDEX_SECONDS, FeatureBatch
+from hdag_core.engine.features import Features
+from hdag_core.engine.graph_tables import Tables
+from hdag_core.engine.hdag_listing import ENTRY, FEATURES, PARTS, STEPS, count_entries, list_features
+from hdag_core.engine.hdag_pairwise import RowPlan, pair_values, plan_rows, row_bytes
+from hdag_core.errors import LimitError
+from hdag_core.lazy import lazy
+from hdag_core.runtime import announce, run_all, spans
+
+Route = Literal["cheapest", "listed", "pairwise"]
+
+LISTING_SECONDS = 8e-9  # a step
+LISTING_SET_UP_SECONDS = 1e-4
+MOST_STEPS = 2e6  # for one graph
+# A batch lists this many features, or this many a graph if that is more. The largest graphs go without.
+MOST_FEATURES, MOST_FEATURES_A_GRAPH = 40e6, 4000
+
+
+class HDAGBatch(Batch):
+    """Graphs that can be listed meet through their features. Any pair with another goes by the recursion."""
+
+    def __init__(self, tables: Tables, max_size: int | None, relax: bool, route: Route = "cheapest") -> None:
+        self.tables = tables
+        self.arrays = tuple(tables)  # Numba takes a plain tuple faster
+        self.width, self.step = max_size or 1, int(max_size is not None)
+        self.relax = relax
+        self.route = route
+        self.size = len(tables.starts) - 1
+
+    # Estimates
+
+    @lazy
+    def bulk(self) -> Floats:
+        """For each graph, a figure whose product with another's is the seconds that the pair takes."""
+        rows = (self.tables.starts[1:] - self.tables.starts[:-1]) @ np.array([1.0, 0.2, 1.0, 0.3])
+        return (rows + 4) * (0.6e-9 * self.width * (1.5 + self.width / 12) + 1e-9) ** 0.5
+
+    @lazy
+    def counts(self) -> Floats:
+        def work(span: tuple[int, int]) -> Floats:
+            return count_entries(self.arrays, *span, self.width, self.step, MOST_STEPS)
+
+        if self.size <= 1:
+            return work((0, self.size))
+        announce("counting features", np.minimum(self.bulk**2 / 4, 2e-9 * MOST_STEPS * self.width).sum())
+        return np.concatenate(run_all("counting features", work, spans(self.size, 512)))
+
+    @lazy
+    def listable(self) -> Flags:
+        features = self.counts[:, FEATURES]
+        budget = max(MOST_FEATURES, MOST_FEATURES_A_GRAPH * self.size)
+        if features.sum() <= budget:
+            return np.ones(self.size, np.bool_)
+        order = np.argsort(features, kind="stable")
+        listable = np.zeros(self.size, np.bool_)
+        listable[order[np.cumsum(features[order]) <= budget]] = True
+        return listable
+
+    def _listing_seconds(self) -> float:
+        if "listed" in self.__dict__:
+            return 0.0
+        counts = self.counts[self.listable].sum(axis=0)
+        return float(
+            LISTING_SET_UP_SECONDS + LISTING_SECONDS * counts[STEPS] + INDEX_SECONDS * counts[FEATURES]
+        )
+
+    def _prefers_pairs(self, columns: Self) -> bool:
+        if self.route != "cheapest":
+            return self.route == "pairwise"
+        if self.bulk.sum() * columns.bulk.sum() < LISTING_SET_UP_SECONDS:
+            return True
+        saved = self.bulk[self.listable].sum() * columns.bulk[columns.listable].sum()
+        return bool(saved <= self._listing_seconds() + columns._listing_seconds())
+
+    # The listed route
+
+    @lazy
+    def listed(self) -> FeatureBatch:
+        """Graphs that cannot be listed have no features here."""
+        return FeatureBatch(self._list(np.flatnonzero(self.listable)))
+
+    def _list(self, graphs: Ints) -> Features:
+        counts = self.counts[graphs].astype(np.int64)
+        room = offsets_of(counts[:, FEATURES])
+        seconds = LISTING_SECONDS * int(counts[:, STEPS].sum())
+        announce("listing features", seconds, 16.0 * room[-1])
+        keys, weights, lengths = (
+            np.empty(room[-1], np.uint64),
+            np.empty(room[-1]),
+            np.zeros(self.size, np.int64),
+        )
+
+        def work(span: tuple[int, int]) -> slice:
+            first, end = span
+            most = counts[first:end].max(axis=0)
+            at = room[first]
+            written = list_features(
+                self.arrays, graphs[first:end], self.width, self.step, self.relax,
+                np.empty(most[FEATURES], ENTRY), np.empty(most[PARTS], ENTRY), keys[at:], weights[at:], lengths,
+            )  # fmt: skip
+            return slice(at, at + written)
+
+        # Repeated features left gaps between the runs.
+        end = 0
+        for run in run_all(
+            "listing features", work, spans(len(graphs), _run_length(len(graphs), 30 * seconds))
+        ):
+            start, end = end, end + run.stop - run.start
+            if start != run.start:
+                keys[start:end], weights[start:end] = keys[run], weights[run]
+        return Features(offsets_of(lengths), keys[:end], weights[:end])
+
+    # The pairwise route
+
+    @lazy
+    def plan(self) -> RowPlan:
+        return RowPlan(*plan_rows(*self.arrays))
+
+    def _pairs(self, columns: Self, firsts: Ints, seconds: Ints) -> Floats:
+        plan = tuple(self.plan)
+        return pair_values(
+            self.arrays, plan, columns.arrays, firsts, seconds, self.width, self.step, self.relax
+        )
+
+    # What a batch does
+
+    def self_kernels(self) -> Floats:
+        # Each graph's route depends on that graph alone, so a cached value is the value computed anew.
+        by_listing = self.counts[:, STEPS] * LISTING_SECONDS < (
+            self.bulk**2 if self.route == "cheapest" else np.inf
+        )
+        by_listing &= self.route != "pairwise"
+        if "listed" in self.__dict__ and self.listable.all():
+            values = self.listed.diag.copy()
+        else:
+            values = self._list(np.flatnonzero(by_listing)).squares()
+        if not by_listing.all():
+            graphs = np.flatnonzero(~by_listing)
+            seconds = float(np.square(self.bulk[graphs]).sum())
+            announce("self-kernels", seconds, row_bytes(self.plan, self.tables, self.width))
+            runs = [
+                graphs[start:stop]
+                for start, stop in spans(len(graphs), _run_length(len(graphs), 10 * seconds))
+            ]
+            values[graphs] = np.concatenate(
+                run_all("self-kernels", lambda run: self._pairs(self, run, run), runs)
+            )
+        if values.min(initial=1.0) < 1e-290:
+            self._refuse_underflow(values)
+        return values
+
+    def _refuse_underflow(self, values: Floats) -> None:
+        bounds = self.tables.starts[:, 1]
+        for graph in np.flatnonzero(values < 1e-290):
+            if self.tables.attributes["weight"][bounds[graph] : bounds[graph + 1]].any():
+                raise LimitError(
+                    "a kernel value underflows 64-bit floating point; raise the attributes' weights"
+                )
+
+    def against(self, columns: Self) -> Tiles:
+        if self._prefers_pairs(columns):
+            listed, my_rest, their_rest = None, np.ones(self.size, np.bool_), np.ones(columns.size, np.bool_)
+        else:
+            listed, my_rest, their_rest = (
+                self.listed.against(columns.listed),
+                ~self.listable,
+                ~columns.listable,
+            )
+            if not my_rest.any() and not their_rest.any():
+                return listed
+
+        def compute(start: int, stop: int, width: int) -> Floats:
+            tile = listed.compute(start, stop, width) if listed else np.empty((stop - start, width))
+            firsts, seconds = np.nonzero(my_rest[start:stop, None] | their_rest[:width])
+            tile[firsts, seconds] = self._pairs(columns, firsts + start, np.ascontiguousarray(seconds))
+            return tile
+
+        seconds = (
+            self.bulk.sum() * columns.bulk.sum() - self.bulk[~my_rest].sum() * columns.bulk[~their_rest].sum()
+        )
+        return Tiles(
+            compute,
+            seconds + (listed.seconds if listed else 0),
+            row_bytes(self.plan, columns.tables, self.width),
+        )
+
+    def scorer(self, coefficients: Floats) -> Callable[[Self], Floats]:
+        by_pairs = super().scorer(coefficients)
+        if self.route == "pairwise" or not self.listable.all():
+            return by_pairs
+        folded = self.listed.scorer(coefficients)
+        return lambda rows: folded(rows.listed) if rows.listable.all() else by_pairs(rows)
+
+    def features(self) -> Features | None:
+        return self.listed.listed if self.listable.all() else None
+
+
+def _run_length(count: int, seconds: float) -> int:
+    """How many of `count` items, which take `seconds` in all, go in one task."""
+    return max(1, int(count * TILE_SECONDS / max(seconds, TILE_SECONDS)))

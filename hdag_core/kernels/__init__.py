@@ -1,0 +1,1 @@
+"""One frozen class per kernel. Its fields are its JSON form."""

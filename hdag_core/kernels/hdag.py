@@ -1,0 +1,55 @@
+"""The hierarchical directed acyclic graph kernel of Suzuki, Sasaki and Maeda (2003)."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, StrictBool
+
+from hdag_core.engine.graph_tables import build_tables
+from hdag_core.engine.hdag_batch import HDAGBatch, Route
+from hdag_core.kernels.base import Kernel
+from hdag_core.structures.base import (
+    Fraction,
+    String,
+    Structure,
+    Weight,
+    convert_each,
+    label_key,
+    with_nfc_keys,
+)
+from hdag_core.structures.graph import Graph
+from hdag_core.structures.inputs import wrong_shape
+from hdag_core.structures.tokens import Text, Tokens
+from hdag_core.structures.tree import Tree
+
+MaxSize = Annotated[int, Field(strict=True, ge=1, le=1000)]
+AttributeWeights = Annotated[dict[String, Weight], AfterValidator(with_nfc_keys)]
+
+
+class HDAGKernel(Kernel):
+    """Counts the attribute sequences that two graphs share, along edges and into containers.
+
+    >>> HDAGKernel(max_size=2, normalize=False)("a b", "a c b")
+    2.5
+    """
+
+    type: Literal["hdag"] = "hdag"
+    max_size: MaxSize | None = 3
+    skip: Fraction = 0.5
+    relax: StrictBool = True
+    attribute_weights: AttributeWeights = {}
+
+    def encode(self, inputs: Sequence[Structure], route: Route = "cheapest") -> HDAGBatch:
+        packed = [graph.packed for graph in convert_each(as_graph, inputs)]
+        weights = {label_key(label): weight for label, weight in self.attribute_weights.items()}
+        return HDAGBatch(build_tables(packed, self.skip, weights), self.max_size, self.relax, route)
+
+
+def as_graph(structure: Structure, reader: str = "the hdag kernel") -> Graph:
+    if isinstance(structure, Graph):
+        return structure
+    if isinstance(structure, Text):
+        return structure.as_tokens().as_graph()
+    if isinstance(structure, Tokens | Tree):
+        return structure.as_graph()
+    raise wrong_shape(reader, "graphs, trees, tokens and text", structure)

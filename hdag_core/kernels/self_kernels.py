@@ -1,0 +1,38 @@
+"""Self-kernels by way of the Runtime's cache."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import orjson
+from xxhash import xxh3_128_hexdigest
+
+from hdag_core.engine.arrays import Floats
+from hdag_core.engine.batch import Batch
+from hdag_core.runtime import current
+from hdag_core.specs import Spec
+from hdag_core.structures.base import Structure
+
+# Raise it when a kernel's values are corrected, so that no old value is found again.
+VALUES_VERSION = 1
+
+
+def cached_self_kernels(
+    kernel: Spec, encode: Callable[[Sequence[Structure]], Batch], inputs: Sequence[Structure], batch: Batch
+) -> Floats:
+    """`batch.diag`, with one read of the cache and at most one write. `inputs` are already mapped."""
+    cache = current().cache
+    if cache is None or not inputs:
+        return batch.diag
+    fields = kernel.model_dump(mode="json", exclude={"normalize", "view", "lists", "map"})
+    versions = [part.resources() for part in kernel.walk()]
+    settings = xxh3_128_hexdigest(
+        orjson.dumps([VALUES_VERSION, fields, versions], option=orjson.OPT_SORT_KEYS)
+    )
+    keys = [f"{settings}:{structure.digest}" for structure in inputs]
+    values = np.array(cache.get_many(keys), np.float64)  # None becomes NaN
+    missing = np.flatnonzero(~np.isfinite(values))
+    if len(missing):
+        unknown = batch if len(missing) == len(inputs) else encode([inputs[index] for index in missing])
+        values[missing] = unknown.diag
+        cache.set_many({keys[index]: float(values[index]) for index in missing})
+    return values

@@ -1,0 +1,110 @@
+"""Kernels on dense and sparse vectors."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import StrictBool
+
+from hdag_core.engine.arrays import Floats, Keys, offsets_of
+from hdag_core.engine.batch import Batch, Tiles
+from hdag_core.engine.combined import Gaussian, Transformed
+from hdag_core.engine.feature_index import FeatureBatch
+from hdag_core.engine.features import Features
+from hdag_core.errors import InputError
+from hdag_core.kernels.base import Kernel
+from hdag_core.structures.base import Number, Structure, Weight, convert_each, label_key
+from hdag_core.structures.inputs import wrong_shape
+from hdag_core.structures.vector import Vector
+
+
+class VectorBatch(FeatureBatch):
+    """Refuses dense vectors of different lengths, which would otherwise be padded in silence."""
+
+    def __init__(self, vectors: Sequence[Vector]) -> None:
+        self.vectors = vectors
+        self.form: str | None = None
+        keys, weights = [np.zeros(0, np.uint64)], [np.zeros(0)]
+        for index, vector in enumerate(vector.vector for vector in vectors):
+            if isinstance(vector, dict):
+                form = "named features"
+                keys.append(np.fromiter(map(label_key, vector), np.uint64, len(vector)))
+                weights.append(np.fromiter(vector.values(), np.float64, len(vector)))
+            else:
+                form = f"{len(vector)} numbers"
+                keys.append(_position_keys(len(vector)))
+                weights.append(np.array(vector, np.float64))
+            if vector:  # an empty vector is zero, of any form
+                _check_forms(form, self.form, (index,))
+                self.form = form
+        offsets = offsets_of([len(vector.vector) for vector in vectors])
+        super().__init__(Features(offsets, np.concatenate(keys), np.concatenate(weights)))
+
+    def against(self, columns: Self) -> Tiles:
+        _check_forms(self.form, columns.form)
+        return super().against(columns)
+
+    def scorer(self, coefficients: Floats) -> Callable[[Self], Floats]:
+        folded, form = super().scorer(coefficients), self.form
+
+        def scores(rows: Self) -> Floats:
+            _check_forms(rows.form, form)
+            return folded(rows)
+
+        return scores
+
+
+def _check_forms(form: str | None, expected: str | None, location: tuple[int, ...] = ()) -> None:
+    if form and expected and form != expected:
+        raise InputError(
+            f"a vector of {form} meets one of {expected}; give all in one form and length", location
+        )
+
+
+@lru_cache(maxsize=8)
+def _position_keys(length: int) -> Keys:
+    return np.fromiter((label_key(str(position)) for position in range(length)), np.uint64, length)
+
+
+class VectorKernel(Kernel):
+    cacheable: ClassVar[bool] = False
+
+    def inner_products(self, inputs: Sequence[Structure]) -> VectorBatch:
+        def as_vector(structure: Structure) -> Vector:
+            if isinstance(structure, Vector):
+                return structure
+            raise wrong_shape(f"the {self.type} kernel", "vectors", structure)
+
+        return VectorBatch(convert_each(as_vector, inputs))
+
+
+class LinearKernel(VectorKernel):
+    """u · v, which normalised is the cosine."""
+
+    type: Literal["linear"] = "linear"
+
+    def encode(self, inputs: Sequence[Structure]) -> Batch:
+        return self.inner_products(inputs)
+
+
+class RBFKernel(VectorKernel):
+    """exp(-gamma * |u - v|²)."""
+
+    type: Literal["rbf"] = "rbf"
+    gamma: Weight = 1.0
+
+    def encode(self, inputs: Sequence[Structure]) -> Batch:
+        return Gaussian(self.inner_products(inputs), self.gamma)
+
+
+class SigmoidKernel(VectorKernel):
+    """tanh(scale * u · v + offset). Not positive semi-definite; SVM-light-TK's models use it."""
+
+    type: Literal["sigmoid"] = "sigmoid"
+    normalize: StrictBool = False
+    scale: Number = 1.0
+    offset: Number = 1.0
+
+    def encode(self, inputs: Sequence[Structure]) -> Batch:
+        return Transformed(self.inner_products(inputs), lambda k: np.tanh(self.scale * k + self.offset))

@@ -1,0 +1,1 @@
+"""Rewrites of one structure into another, applied before a kernel takes features."""
