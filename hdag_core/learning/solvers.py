@@ -1,0 +1,132 @@
+"""Support vector machines on a finished Gram matrix."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hdag_core.engine.arrays import Floats, Ints, compiled
+from hdag_core.errors import LimitError
+from hdag_core.runtime import announce, report, run_all
+
+TOLERANCE = 1e-3
+LARGEST_VALUE = 1e30  # libsvm holds kernel values in 32 bits
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The scores are k(inputs, examples) @ coefficients + bias, with a column for each output."""
+
+    coefficients: Floats
+    bias: Floats
+
+
+def one_vs_rest(gram: Floats, classes: Ints, class_count: int, costs: Floats) -> Solution:
+    """A machine for each class against all the others. `costs` is each example's C."""
+    _prepare(gram, class_count)
+    positives = [1] if class_count == 2 else range(class_count)  # two classes are one problem
+    solved = run_all("training", lambda positive: _binary(gram, classes == positive, costs), positives)
+    coefficients, bias = (
+        np.stack([pair[0] for pair in solved], axis=1),
+        np.array([pair[1] for pair in solved]),
+    )
+    if class_count == 2:
+        return Solution(coefficients * [-1, 1], bias * [-1, 1])
+    return Solution(coefficients, bias)
+
+
+def regression(gram: Floats, targets: Floats, costs: Floats, epsilon: float) -> Solution:
+    from sklearn.svm import SVR
+
+    _prepare(gram, 1)
+    coefficients, bias = _fit(SVR(epsilon=epsilon), gram, targets, costs)
+    return Solution(coefficients[:, None], np.array([bias]))
+
+
+def without_bias(gram: Floats, above: Ints, below: Ints, costs: Floats) -> Solution:
+    """Score each example in `above` at least 1 higher than its partner in `below`, where -1 stands for 0.
+
+    This gives preferences, and classification with no bias term. libsvm does neither.
+    """
+    _prepare(gram, 1)
+    # The last row of each is for "nothing", index -1.
+    coefficients, scores, alphas = np.zeros(len(gram) + 1), np.zeros(len(gram) + 1), np.zeros(len(above))
+    shuffler, rounds = np.random.default_rng(0), 10_000
+    for done in range(rounds):
+        report("training", done, rounds)
+        order = shuffler.permutation(len(above))
+        if _descend(gram, above, below, costs, order, alphas, coefficients, scores) < TOLERANCE:
+            return Solution(coefficients[:-1, None], np.zeros(1))
+    raise _not_converged()
+
+
+def _prepare(gram: Floats, problems: int) -> None:
+    announce("training", 8e-9 * gram.size * problems, 2e8)
+    largest = max(gram.max(), -gram.min())
+    if largest > LARGEST_VALUE:
+        raise LimitError(f"kernel values reach {largest:.3g}, too large to train on; set normalize to true")
+
+
+def _binary(gram: Floats, positive: np.ndarray, costs: Floats) -> tuple[Floats, float]:
+    from sklearn.svm import SVC
+
+    counted = positive[costs > 0]
+    if counted.all() or not counted.any():  # a fold can lack a rare class
+        return np.zeros(len(gram)), 1.0 if counted.any() else -1.0
+    return _fit(SVC(), gram, positive, costs)
+
+
+def _fit(machine: Any, gram: Floats, targets: np.ndarray, costs: Floats) -> tuple[Floats, float]:
+    from sklearn import config_context
+    from sklearn.exceptions import ConvergenceWarning
+
+    kept = np.flatnonzero(costs > 0)
+    if len(kept) < len(gram):  # libsvm drops such examples and then misnumbers the rest
+        gram, targets = gram[np.ix_(kept, kept)], targets[kept]
+    warnings.filterwarnings("ignore", "Solver terminated early", ConvergenceWarning)
+    machine.set_params(kernel="precomputed", tol=TOLERANCE, max_iter=max(2_000_000, 200 * len(gram)))
+    with config_context(assume_finite=True):
+        machine.fit(gram, targets, sample_weight=costs[kept])
+    if machine.fit_status_:
+        raise _not_converged()
+    coefficients = np.zeros(len(costs))
+    coefficients[kept[machine.support_]] = machine.dual_coef_[0]
+    return coefficients, float(machine.intercept_[0])
+
+
+def _not_converged() -> LimitError:
+    return LimitError("the solver did not converge; lower C, or set normalize to true")
+
+
+@compiled
+def _descend(
+    gram: Floats,
+    above: Ints,
+    below: Ints,
+    costs: Floats,
+    order: Ints,
+    alphas: Floats,
+    coefficients: Floats,
+    scores: Floats,
+) -> float:
+    """One round of dual coordinate descent. Returns the largest violation that it met."""
+    worst = 0.0
+    for index in order:
+        high, low = above[index], below[index]
+        slope = scores[high] - scores[low] - 1
+        if (alphas[index] == 0 and slope >= 0) or (alphas[index] == costs[index] and slope <= 0):
+            continue
+        worst = max(worst, abs(slope))
+        if abs(slope) < TOLERANCE / 2:
+            continue
+        curvature = (gram[high, high] if high >= 0 else 0.0) + (gram[low, low] if low >= 0 else 0.0)
+        curvature -= 2 * gram[high, low] if high >= 0 and low >= 0 else 0.0
+        alpha = min(max(alphas[index] - slope / max(curvature, 1e-12), 0.0), costs[index])
+        change, alphas[index] = alpha - alphas[index], alpha
+        for example, amount in ((high, change), (low, -change)):
+            if example >= 0:
+                coefficients[example] += amount
+                for other in range(len(gram)):
+                    scores[other] += amount * gram[example, other]
+    return worst
