@@ -1,0 +1,1 @@
+"""Named kernels: each JSON file here is one, under the name of the file."""
