@@ -1,4 +1,4 @@
-"""The head word of a constituent, by rules over the Penn Treebank's labels in the manner of Collins (1999)."""
+"""The head word of a constituent, by rules over Penn Treebank labels in the manner of Collins (1999)."""
 
 import re
 from functools import lru_cache

@@ -1,7 +1,6 @@
 """A predicate and its arguments in a parse tree."""
 
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import (
@@ -14,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from hdag_core.errors import InputError, faults, located, quoted
+from hdag_core.errors import InputError, faults, quoted
 from hdag_core.lazy import lazy
 from hdag_core.structures.base import Label, String, Structure
 from hdag_core.structures.constituents import Constituents, constituents_of
@@ -64,8 +63,8 @@ class Predication(BaseModel):
         for index, argument in enumerate(self.arguments):
             if fault := span_fault(self.sentence, self.predicate, argument):
                 raise InputError(fault, ("arguments", index))
-        with located("arguments"):
-            check_disjoint(self.arguments)
+        if overlapping := overlaps(dict(enumerate(self.arguments))):
+            raise InputError(overlapping[max(overlapping)], ("arguments", max(overlapping)))
         if self.target is not None and not 0 <= self.target < len(self.arguments):
             raise InputError(
                 f"the target is {quoted(self.target)}, and there are {len(self.arguments)} arguments; "
@@ -147,16 +146,20 @@ def span_fault(sentence: Constituents, predicate: int, argument: Argument) -> st
     )
 
 
-def check_disjoint(arguments: Sequence[Argument]) -> None:
-    order = sorted(range(len(arguments)), key=lambda index: arguments[index][:2])
-    for before, after in pairwise(order):
-        if arguments[before].end > arguments[after].start:
-            first, second = sorted((before, after))
-            raise InputError(
-                f"the span {_shown(arguments[second])} overlaps {_shown(arguments[first])}; "
-                "the arguments of one predicate share no token, so remove one",
-                (second,),
-            )
+def overlaps(arguments: Mapping[int, Argument]) -> dict[int, str]:
+    """The fault of each argument that shares a token with another."""
+    found: dict[int, str] = {}
+    furthest = None  # of the spans so far, the one that ends last
+    for index in sorted(arguments, key=lambda index: arguments[index][:2]):
+        if furthest is not None and arguments[furthest].end > arguments[index].start:
+            for one, other in ((index, furthest), (furthest, index)):
+                found[one] = (
+                    f"the span {_shown(arguments[one])} overlaps {_shown(arguments[other])}; "
+                    "the arguments of one predicate share no token, so remove one"
+                )
+        if furthest is None or arguments[index].end > arguments[furthest].end:
+            furthest = index
+    return found
 
 
 def _shown(argument: Argument) -> str:
