@@ -12,14 +12,15 @@ from hdag_core.engine.arrays import Floats
 from hdag_core.engine.batch import Batch, checked
 from hdag_core.engine.feature_index import WeightTable
 from hdag_core.engine.features import Features
-from hdag_core.errors import InputError, LimitError, located
+from hdag_core.errors import InputError, LimitError, located, quoted
 from hdag_core.files import written_atomically
 from hdag_core.kernels.base import Kernel
 from hdag_core.lazy import lazy
-from hdag_core.learning.problem import Label, Task
+from hdag_core.learning.labels import Label, positive_class
+from hdag_core.learning.problem import Task
 from hdag_core.runtime import spans
 from hdag_core.structures.base import Structure
-from hdag_core.structures.inputs import InputLike, parse_inputs
+from hdag_core.structures.inputs import InputLike, Views, parse_input, parse_inputs
 
 INPUTS_AT_ONCE = 4096  # bounds the memory that their features take
 
@@ -28,6 +29,12 @@ INPUTS_AT_ONCE = 4096  # bounds the memory that their features take
 class Prediction:
     label: Label
     scores: dict[Label, float]  # each class's decision value
+
+
+@dataclass(frozen=True)
+class Ranked:
+    index: int  # the candidate's place, as it was given
+    score: float
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -51,11 +58,7 @@ class Model:
     def scores(self, inputs: Iterable[InputLike]) -> Floats:
         """Decision values: a row for each input, and a column for each class (one for other tasks)."""
         with located("inputs"):
-            structures = parse_inputs(inputs)
-            scores = np.empty((len(structures), len(self.bias)))
-            for start, stop in spans(len(structures), INPUTS_AT_ONCE):
-                scores[start:stop] = self._scorer(self._read(structures[start:stop], start)) + self.bias
-        return checked(scores)
+            return self._scores(parse_inputs(inputs))
 
     def classify(self, inputs: Iterable[InputLike]) -> list[Prediction]:
         """Each input's class: the one with the top score."""
@@ -71,6 +74,31 @@ class Model:
         if self.task == "classification":
             raise InputError("this is a classification model, which gives classes; ask it to classify")
         return self.scores(inputs)[:, 0]
+
+    def rank(
+        self, query: InputLike | None, candidates: Iterable[InputLike], positive: Label | None = None
+    ) -> list[Ranked]:
+        """The candidates, best first. Ties keep their order.
+
+        Each is scored as {"views": {"question": query, "answer": candidate}}, or alone if there is no query.
+        A classifier scores by its class `positive`, which labels such as 1 and 0, or yes and no, make plain.
+        """
+        if positive is not None and not self.classes:
+            raise InputError(f"a {self.task} model has no classes; leave `positive` out", ("positive",))
+        column = positive_class(self.classes, positive) if self.classes else 0
+        if column is None:
+            known = ", ".join(quoted(label) for label in self.classes[:20])
+            raise InputError(
+                f"it is not plain which class marks a right answer; set `positive` to one of {known}"
+            )
+        with located("query"):
+            question = None if query is None else parse_input(query)
+        with located("candidates"):
+            inputs = parse_inputs(candidates)
+            if question is not None:
+                inputs = [Views(views={"question": question, "answer": answer}) for answer in inputs]
+            scores = self._scores(inputs)[:, column]
+        return [Ranked(int(index), float(scores[index])) for index in np.argsort(-scores, kind="stable")]
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model's one file. A reader sees the old file or the whole new one."""
@@ -109,6 +137,12 @@ class Model:
         if not self.support:
             return lambda rows: np.zeros((rows.size, len(self.bias)))
         return self.support_batch.scorer(self.coefficients)
+
+    def _scores(self, inputs: Sequence[Structure]) -> Floats:
+        scores = np.empty((len(inputs), len(self.bias)))
+        for start, stop in spans(len(inputs), INPUTS_AT_ONCE):
+            scores[start:stop] = self._scorer(self._read(inputs[start:stop], start)) + self.bias
+        return checked(scores)
 
     def _read(self, inputs: Sequence[Structure], first: int) -> Batch:
         try:

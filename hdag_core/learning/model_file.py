@@ -51,7 +51,7 @@ def write_model(model: Model, file: IO[bytes]) -> None:
         members["weights/values.f8"] = model.weights.weights.astype("<f8").tobytes()
     with zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
-            # Hashes and weights do not shrink. A bare ZipInfo has a fixed date, so equal models are equal files.
+            # Hashes and weights do not shrink. A bare ZipInfo has a fixed date: equal models, equal files.
             method = zipfile.ZIP_STORED if name.startswith("weights/") else zipfile.ZIP_DEFLATED
             archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=1)
 

@@ -21,6 +21,9 @@ class Solution:
     coefficients: Floats
     bias: Floats
 
+    def scores(self, kernel_values: Floats) -> Floats:
+        return kernel_values @ self.coefficients + self.bias
+
 
 def one_vs_rest(gram: Floats, classes: Ints, class_count: int, costs: Floats) -> Solution:
     """A machine for each class against all the others. `costs` is each example's C."""

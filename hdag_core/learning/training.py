@@ -30,7 +30,8 @@ def train(
 ) -> Model:
     """Train a support vector machine.
 
-    >>> model = train(["who is it", "who was she", "where is it", "where was she"], ["who"] * 2 + ["where"] * 2)
+    >>> texts = ["who is it", "who was she", "where is it", "where was she"]
+    >>> model = train(texts, ["who", "who", "where", "where"])
     >>> model.classify(["who is she"])[0].label
     'who'
 

@@ -1,0 +1,170 @@
+"""How well a kernel learns a task: on a test set, or by cross-validation."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hdag_core.engine.arrays import Floats
+from hdag_core.errors import InputError, located, quoted
+from hdag_core.kernels.base import KernelLike, kernel_from_spec
+from hdag_core.learning.folds import Split, splits
+from hdag_core.learning.labels import ClassWeight, Label, group_numbers, numbered, numbers, plain
+from hdag_core.learning.methods import Method, Trainer, gram_fold_scores
+from hdag_core.learning.metrics import ERRORS, Evaluation, measure
+from hdag_core.learning.problem import Problem, Task, checked_cost
+from hdag_core.runtime import with_workers
+from hdag_core.structures.inputs import InputLike, parse_inputs
+
+
+def evaluate(
+    inputs: Iterable[InputLike],
+    labels: Iterable[Any],
+    kernel: KernelLike = None,
+    *,
+    test: Sequence[Any] | None = None,
+    folds: int = 5,
+    seed: int = 0,
+    C: float | Iterable[float] = 10.0,
+    choose_by: str | None = None,
+    class_weight: ClassWeight = None,
+    task: Task = "classification",
+    groups: Iterable[Any] | None = None,
+    positive: Label | None = None,
+    epsilon: float = 0.1,
+    method: Method = "auto",
+    memory: int | str | None = None,
+    landmarks: int | None = None,
+    scheduler: str | None = None,
+    workers: int | None = None,
+) -> Evaluation:
+    """Train as `train` does, and measure on `test` or, without one, on seeded folds that keep groups whole.
+
+    >>> texts = ["who is it", "who was she", "where is it", "where was she"]
+    >>> evaluate(texts, ["who", "who", "where", "where"], test=(["who is she"], ["who"])).metrics["accuracy"]
+    1.0
+
+    `test` is (inputs, labels) or (inputs, labels, groups). Of several values of `C`, the best on the folds
+    by the metric `choose_by` is taken; the test set has no say. `positive` is the class of right answers.
+    """
+    with located("kernel"):
+        kernel = kernel_from_spec(kernel)
+    with located("inputs"):
+        structures = parse_inputs(inputs)
+    problems = _for_each_cost(Problem.of(labels, task, 1.0, class_weight, groups, epsilon), C)
+    problems[0].check_count(len(structures))
+    trainer = Trainer.of(kernel, structures, method, memory, landmarks, scheduler)
+    tested = None
+    if test is not None:
+        with located("test"):
+            truth = _truth(problems[0], test)
+            with located("inputs"):
+                test_inputs = parse_inputs(test[0])
+            truth.check_count(len(test_inputs))
+
+        def test_scores(problem: Problem) -> Floats:
+            model = trainer.model(problem)
+            with located("test"):
+                return model.scores(test_inputs)
+
+        tested = truth, test_scores
+    with with_workers(workers):
+        result = _evaluate(problems, trainer.fold_scores, tested, folds, seed, choose_by, positive)
+    return replace(result, method=trainer.method_used)
+
+
+def evaluate_gram(
+    gram: Floats,
+    labels: Iterable[Any],
+    *,
+    test: Sequence[Any] | None = None,
+    folds: int = 5,
+    seed: int = 0,
+    C: float | Iterable[float] = 10.0,
+    choose_by: str | None = None,
+    class_weight: ClassWeight = None,
+    task: Task = "classification",
+    groups: Iterable[Any] | None = None,
+    positive: Label | None = None,
+    epsilon: float = 0.1,
+    workers: int | None = None,
+) -> Evaluation:
+    """As `evaluate`, on a ready Gram matrix. `test` starts with a matrix too: test rows, training columns."""
+    problems = _for_each_cost(Problem.of(labels, task, 1.0, class_weight, groups, epsilon), C)
+    count = len(problems[0])
+    gram = _matrix(gram, count, count)
+    tested = None
+    if test is not None:
+        with located("test"):
+            truth = _truth(problems[0], test)
+            cross = _matrix(test[0], len(truth), count)
+        tested = truth, lambda problem: problem.solve(gram).scores(cross)
+    with with_workers(workers):
+        return _evaluate(
+            problems, lambda *work: gram_fold_scores(gram, *work), tested, folds, seed, choose_by, positive
+        )
+
+
+def _evaluate(
+    problems: list[Problem],
+    fold_scores: Callable[[Sequence[Problem], Sequence[Split]], Floats],
+    test: tuple[Problem, Callable[[Problem], Floats]] | None,
+    folds: int,
+    seed: int,
+    choose_by: str | None,
+    positive: Label | None,
+) -> Evaluation:
+    # A dry run, so that a wrong name is refused before the work.
+    known = measure(problems[0], np.zeros((len(problems[0]), problems[0].outputs)), seed, positive).metrics
+    metric = choose_by or next(name for name in ("rmse", "map", "accuracy") if name in known)
+    if metric not in known:
+        message = f"these examples have no metric {quoted(metric)}; choose from: {', '.join(known)}"
+        raise InputError(message, ("choose_by",))
+    best, search = 0, {}
+    if test is None or len(problems) > 1:
+        scores = fold_scores(problems, splits(problems[0], folds, seed))
+        results = [measure(*pair, seed, positive) for pair in zip(problems, scores, strict=True)]
+        values = [result.metrics[metric] for result in results]
+        best = int(np.argmin(values) if metric in ERRORS else np.argmax(values))  # a tie: the smallest C
+        search = {result.C: result.metrics for result in results} if len(results) > 1 else {}
+        if test is None:
+            return replace(results[best], search=search)
+    truth, test_scores = test
+    scores = test_scores(problems[best])
+    with located("test"):
+        return replace(measure(truth, scores, seed, positive), C=problems[best].C, search=search)
+
+
+def _for_each_cost(problem: Problem, C: float | Iterable[float]) -> list[Problem]:
+    costs = list(C) if isinstance(C, Iterable) and not isinstance(C, str) else [C]
+    if not costs:
+        raise InputError("no value of C was given; give one, or several to choose from", ("C",))
+    return [replace(problem, C=cost) for cost in sorted(set(map(checked_cost, costs)))]
+
+
+def _truth(problem: Problem, test: Sequence[Any]) -> Problem:
+    """The test labels. One that training never saw is a class that is always missed."""
+    if not isinstance(test, tuple | list) or len(test) not in (2, 3):
+        raise InputError("expected (inputs, labels) or (inputs, labels, groups)")
+    labels = plain(test[1], "labels")
+    if not labels:
+        raise InputError("there are no examples to test on", ("labels",))
+    groups = group_numbers(test[2] if len(test) == 3 else None, len(labels), problem.task == "ranking")
+    if not problem.classes:
+        return replace(problem, targets=numbers(labels, problem.task), groups=groups)
+    classes, targets = numbered(labels, problem.classes)
+    return replace(problem, classes=classes, targets=targets, groups=groups)
+
+
+def _matrix(values: Any, rows: int, columns: int) -> Floats:
+    try:
+        matrix = np.ascontiguousarray(values, np.float64)
+    except (TypeError, ValueError):
+        raise InputError("expected a matrix of numbers", ("gram",)) from None
+    if matrix.shape != (rows, columns):
+        found = f"the matrix has the shape {matrix.shape}"
+        raise InputError(f"{found}, and the labels call for {(rows, columns)}", ("gram",))
+    if not np.isfinite([matrix.min(), matrix.max()]).all():
+        raise InputError("the matrix holds NaN or infinity; give finite values", ("gram",))
+    return matrix

@@ -1,0 +1,38 @@
+"""Seeded folds for cross-validation."""
+
+import numpy as np
+
+from hdag_core.engine.arrays import Ints
+from hdag_core.errors import InputError, quoted
+from hdag_core.learning.labels import members_of
+from hdag_core.learning.problem import Problem
+
+Split = tuple[Ints, Ints]  # the examples to train on, and those held out
+
+
+def splits(problem: Problem, folds: int, seed: int) -> list[Split]:
+    """Each example is held out once. A group stays together, and each class is spread evenly."""
+    groups = members_of(problem.groups)
+    if not (isinstance(folds, int | np.integer) and 2 <= folds <= len(groups)):
+        units = "examples" if len(groups) == len(problem) else "groups"
+        found = f"{quoted(folds)} folds for {len(groups)} {units}"
+        raise InputError(f"{found}; give at least 2 folds, and at least as many {units}", ("folds",))
+    strata = problem.targets if problem.classes else np.zeros(len(problem), np.int64)
+    shuffled = [groups[index] for index in shuffler(seed).permutation(len(groups))]
+    totals = np.maximum(np.bincount(strata), 1)
+    counts, sizes = np.zeros((folds, len(totals))), np.zeros(folds)
+    fold_of = np.empty(len(problem), np.int64)
+    # The largest groups go first, each to the fold that has least of its classes, and then the smallest.
+    for members in sorted(shuffled, key=len, reverse=True):
+        held = strata[members]
+        fold = np.lexsort((sizes, (counts[:, held] / totals[held]).sum(axis=1)))[0]
+        fold_of[members] = fold
+        sizes[fold] += len(members)
+        np.add.at(counts[fold], held, 1)
+    return [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in range(folds)]
+
+
+def shuffler(seed: int) -> np.random.Generator:
+    if not (isinstance(seed, int | np.integer) and seed >= 0):
+        raise InputError(f"the seed is {quoted(seed)}; give a whole number from 0 up", ("seed",))
+    return np.random.default_rng(seed)
