@@ -5,6 +5,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -27,6 +30,35 @@ def compiled(function: Function) -> Function:
         return cast(Function, numba.njit(nogil=True, error_model="numpy", cache=True)(function))
     except RuntimeError:  # no folder that Numba could cache in is writable
         return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))
+
+
+def inner(function: Function) -> Function:
+    """For a function that only compiled code calls, and that makes no array.
+
+    It compiles faster, and counts no references to its arguments, which costs more than a short loop does.
+    """
+    return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
+
+
+def inner_allocating(function: Function) -> Function:
+    """As `inner`, for a function that makes arrays or returns views."""
+    return cast(Function, register_jitable(error_model="numpy")(function))
+
+
+def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        item = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        builder.call(function, [builder.bitcast(item, cgutils.voidptr_t), word(0), word(3), word(1)])
+        return context.get_dummy_value()
+
+    return numba.void(array, numba.int64), generate
+
+
+# In compiled code, prefetch(array, index) starts to load an item that will soon be read. Any index is safe.
+prefetch = cast(Callable[[Any, Any], None], intrinsic(_prefetch))
 
 
 def offsets_of(lengths: Any) -> Ints:

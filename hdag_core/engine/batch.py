@@ -122,7 +122,7 @@ def weighted_sums(rows: Batch, columns: Batch, coefficients: Floats) -> Floats:
 
 
 def nearest(rows: Batch, columns: Batch, count: int) -> tuple[np.ndarray, Floats]:
-    """Each row's `count` largest values and their columns, without holding the matrix. Ties go to the first."""
+    """The columns and values of each row's `count` largest cells, in order. Ties go to the first."""
     count = min(count, columns.size)
     announce("holding the neighbours", 0.0, 16.0 * rows.size * count)
     indexes = np.zeros((rows.size, count), np.int64)

@@ -5,68 +5,67 @@ from typing import Self
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats, Int32s, Ints, compiled, offsets_of
+from hdag_core.engine.arrays import Floats, Int32s, Ints, Records, compiled, offsets_of, prefetch
 from hdag_core.engine.batch import Batch, Tiles
-from hdag_core.engine.features import Features, Vocabulary
+from hdag_core.engine.features import Features
+from hdag_core.engine.vocabulary import AHEAD, KEYS_A_TASK, Vocabulary
 from hdag_core.lazy import lazy
 from hdag_core.runtime import announce, current, run_all
 
-DENSE_SHARE = 0.12  # a feature in more of the columns than this is cheaper in the dense block
+DENSE_SHARE = 0.15  # a feature in more of the columns than this is cheaper in the dense block
 DENSE_FROM = 32  # columns; with fewer, BLAS gains nothing
 DENSE_CELLS = 32_000_000
-INDEX_SECONDS = 25e-9  # for each feature of each input
+INDEX_SECONDS = 40e-9  # for each feature of each input
 INDEX_BYTES = 28
+
+POSTING = np.dtype([("column", "u4"), ("weight", "f8")])
 
 
 class FeatureIndex:
-    """Columns, arranged by feature."""
+    """Columns, arranged by feature.
 
-    def __init__(self, columns: Features, at_least: int = 1, dense: bool = True) -> None:
+    A feature's row of `homes` is the range of its postings or, with an end below 0, ~its dense column.
+    """
+
+    def __init__(self, columns: Features, only_for_itself: bool = False, dense: bool = True) -> None:
         announce("indexing", INDEX_SECONDS * len(columns.keys), INDEX_BYTES * len(columns.keys))
         self.size = len(columns)
-        self.vocabulary = Vocabulary.of(columns.keys, at_least)
-        counts = self.vocabulary.counts
-        common = np.flatnonzero(counts > DENSE_SHARE * self.size if dense and self.size >= DENSE_FROM else [])
-        common = common[np.argsort(-counts[common], kind="stable")[: DENSE_CELLS // max(self.size, 1)]]
-        self.dense_place = np.full(len(counts), -1, np.int32)
-        self.dense_place[common] = np.arange(len(common))
-        self.block = np.zeros((self.size, len(common)))
-        lengths = counts.copy()
+        # Most features belong to one input, and in a Gram matrix those count on the diagonal alone.
+        self.vocabulary = Vocabulary.of(columns.keys, at_least=2 if only_for_itself else 1)
+        lengths = self.vocabulary.counts.copy()
+        common = np.flatnonzero(
+            lengths > DENSE_SHARE * self.size if dense and self.size >= DENSE_FROM else []
+        )
+        common = common[np.argsort(-lengths[common], kind="stable")[: DENSE_CELLS // max(self.size, 1)]]
         lengths[common] = 0
-        self.starts = offsets_of(lengths)
-        self.holders = np.empty(self.starts[-1], np.uint32)
-        self.weights = np.empty(self.starts[-1])
-        # What a row like the columns costs: a visit to each holder of each of its features.
+        starts = offsets_of(lengths)
+        self.homes = np.repeat(starts[:-1], 2).reshape(-1, 2)
+        self.homes[common, 1] = ~np.arange(len(common))
+        self.block = np.zeros((self.size, len(common)))
+        self.postings = np.empty(starts[-1], POSTING)
+        places = self.vocabulary.find(columns.keys)
+        self._fill(columns, places)
+        self.own_places = places if only_for_itself else None
+        # What a row like the columns costs: a visit to each posting of each of its features.
         visits = float(np.square(lengths, dtype=np.float64).sum()) / max(self.size, 1)
-        self.row_seconds = 1e-9 * (visits + self.size * (1 + 0.05 * len(common)))
-        self._fill(columns)
+        self.row_seconds = 1e-9 * (3 * visits + self.size * (2 + 0.05 * len(common)))
 
-    def _fill(self, columns: Features) -> None:
-        places, free = self.vocabulary.find(columns.keys), self.starts.copy()
-        shares = min(current().threads, 4) if len(places) > 200_000 else 1
-        bounds = [len(self.dense_place) * share // shares for share in range(shares + 1)]
-
-        def work(share: int) -> None:
-            _scatter(
-                columns.offsets, places, columns.weights, bounds[share], bounds[share + 1],
-                self.dense_place, self.block, free, self.holders, self.weights,
-            )  # fmt: skip
-
-        run_all("indexing", work, range(shares))
+    def _fill(self, columns: Features, places: Int32s) -> None:
+        shares = min(current().threads, 4) if len(places) > KEYS_A_TASK else 1
+        bounds = [len(self.homes) * share // shares for share in range(shares + 1)]
+        entries, targets = (columns.offsets, places, columns.weights), (self.homes, self.block, self.postings)
+        run_all("indexing", lambda i: _scatter(*entries, bounds[i], bounds[i + 1], *targets), range(shares))
 
     def products(self, rows: Features, start: int, stop: int, width: int) -> Floats:
         """Rows start to stop, against the first `width` columns."""
         offsets = rows.offsets[start : stop + 1]
         entries = slice(offsets[0], offsets[-1])
-        places, weights = self.vocabulary.find_here(rows.keys[entries]), rows.weights[entries]
+        own = self.own_places
+        places = self.vocabulary.find_here(rows.keys[entries]) if own is None else own[entries]
+        tile, dense_rows = np.zeros((stop - start, width)), np.zeros((stop - start, self.block.shape[1]))
+        _add_sparse(offsets, places, rows.weights[entries], self.homes, self.postings, tile, dense_rows)
         if self.block.size:
-            tile = (
-                _dense_rows(offsets, places, weights, self.dense_place, self.block.shape[1])
-                @ self.block[:width].T
-            )
-        else:
-            tile = np.zeros((stop - start, width))
-        _add_sparse(offsets, places, weights, self.starts, self.holders, self.weights, tile)
+            tile += dense_rows @ self.block[:width].T
         return tile
 
 
@@ -88,8 +87,7 @@ class FeatureBatch(Batch):
         return FeatureIndex(self.listed)
 
     def against(self, columns: Self) -> Tiles:
-        # Most features belong to one input, and in a Gram matrix those count on the diagonal alone.
-        index = FeatureIndex(self.listed, at_least=2) if columns is self else columns.index
+        index = FeatureIndex(self.listed, only_for_itself=True) if columns is self else columns.index
         diag = self.diag if columns is self else None
 
         def compute(start: int, stop: int, width: int) -> Floats:
@@ -122,35 +120,32 @@ def _scatter(
     places: Int32s,
     weights: Floats,
     first: int,
-    last: int,
-    dense_place: Int32s,
+    end: int,
+    homes: Ints,
     block: Floats,
-    free: Ints,
-    holders: np.ndarray,
-    held_weights: Floats,
+    postings: Records,
 ) -> None:
-    """File the entries of the features from `first` to `last`. Each feature's holders end up in order."""
-    for column in range(len(offsets) - 1):
-        for entry in range(offsets[column], offsets[column + 1]):
-            place = places[entry]
-            if not first <= place < last:
-                continue
-            if dense_place[place] >= 0:
-                block[column, dense_place[place]] = weights[entry]
+    """File the entries of the features from `first` to `end`. Each feature's postings end up in order."""
+    flat_homes, mine = homes.reshape(-1), np.zeros(1024, np.int64)
+    column = 0
+    for start in range(0, len(places), len(mine)):
+        # Picked out first, so that no branch in the loop below is hard to predict.
+        count = 0
+        for entry in range(start, min(start + len(mine), len(places))):
+            mine[count] = entry
+            count += (first <= places[entry]) & (places[entry] < end)
+        for index in range(count):
+            prefetch(flat_homes, 2 * places[mine[min(index + 2 * AHEAD, count - 1)]])
+            prefetch(postings, homes[places[mine[min(index + AHEAD, count - 1)]], 1])
+            entry = mine[index]
+            while entry >= offsets[column + 1]:
+                column += 1
+            free = homes[places[entry], 1]
+            if free < 0:
+                block[column, ~free] = weights[entry]
             else:
-                holders[free[place]] = column
-                held_weights[free[place]] = weights[entry]
-                free[place] += 1
-
-
-@compiled
-def _dense_rows(offsets: Ints, places: Int32s, weights: Floats, dense_place: Int32s, width: int) -> Floats:
-    block = np.zeros((len(offsets) - 1, width))
-    for row in range(len(block)):
-        for entry in range(offsets[row] - offsets[0], offsets[row + 1] - offsets[0]):
-            if places[entry] >= 0 and dense_place[places[entry]] >= 0:
-                block[row, dense_place[places[entry]]] = weights[entry]
-    return block
+                postings[free].column, postings[free].weight = column, weights[entry]
+                homes[places[entry], 1] = free + 1
 
 
 @compiled
@@ -158,21 +153,29 @@ def _add_sparse(
     offsets: Ints,
     places: Int32s,
     weights: Floats,
-    starts: Ints,
-    holders: np.ndarray,
-    held_weights: Floats,
+    homes: Ints,
+    postings: Records,
     tile: Floats,
+    dense_rows: Floats,
 ) -> None:
-    width = tile.shape[1]
-    for row in range(len(tile)):
+    """Add the products of the sparse features to `tile`, and put the dense ones' weights in `dense_rows`."""
+    flat_homes, width, last = homes.reshape(-1), np.uint32(tile.shape[1]), len(places) - 1
+    for row in range(len(tile) if len(homes) else 0):
         cells = tile[row]
         for entry in range(offsets[row] - offsets[0], offsets[row + 1] - offsets[0]):
-            place, weight = places[entry], weights[entry]
-            if place < 0:
+            prefetch(flat_homes, 2 * places[min(entry + 2 * AHEAD, last)])
+            soon = homes[max(places[min(entry + AHEAD // 2, last)], 0), 0]
+            prefetch(postings, soon)
+            prefetch(postings, soon + 5)
+            if places[entry] < 0:
+                continue
+            start, end, weight = homes[places[entry], 0], homes[places[entry], 1], weights[entry]
+            if end < 0:
+                dense_rows[row, ~end] = weight
                 continue
             # Unsigned indexes spare Numba its test for negative ones, in the hottest loop of all.
-            for held in range(np.uint64(starts[place]), np.uint64(starts[place + 1])):
-                column = holders[held]
+            for index in range(np.uint64(start), np.uint64(end)):
+                column = postings[index].column
                 if column >= width:
                     break
-                cells[column] += weight * held_weights[held]
+                cells[column] += weight * postings[index].weight

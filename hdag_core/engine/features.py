@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats, Int32s, Ints, Keys, compiled, offsets_of
-from hdag_core.runtime import run_all, spans
+from hdag_core.engine.arrays import Floats, Ints, Keys, compiled, inner, offsets_of
+from hdag_core.engine.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -38,7 +38,7 @@ class Features:
         """The same under other keys, so that two terms of a sum share none. Stored models depend on these."""
         return Features(self.offsets, _salted(self.keys, np.uint64(salt)), self.weights)
 
-    def to_sparse(self, vocabulary: "Vocabulary") -> "csr_array":
+    def to_sparse(self, vocabulary: Vocabulary) -> "csr_array":
         """A matrix with a column for each key of the vocabulary. Other keys are left out."""
         from scipy.sparse import csr_array
 
@@ -72,41 +72,6 @@ def side_by_side(parts: Sequence[Features]) -> Features:
     return Features(offsets, keys, weights)
 
 
-@dataclass(frozen=True)
-class Vocabulary:
-    """Distinct keys in order, with a directory from a key's leading bits to where such keys start."""
-
-    keys: Keys
-    counts: Int32s  # how often each came
-    directory: Int32s
-    shift: np.uint64
-
-    @classmethod
-    def of(cls, keys: Keys, at_least: int = 1) -> Self:
-        """Of the keys that come `at_least` times."""
-        distinct, counts = _runs(np.sort(keys), at_least)
-        bits = max(1, len(distinct).bit_length())
-        shift = np.uint64(64 - bits)
-        return cls(distinct, counts, _directory(distinct, shift, 1 << bits), shift)
-
-    def find(self, keys: Keys) -> Int32s:
-        """Each key's place, or -1."""
-        places = np.empty(len(keys), np.int32)
-
-        def work(span: tuple[int, int]) -> None:
-            part = slice(*span)
-            _find(self.keys, self.directory, self.shift, keys[part], places[part])
-
-        run_all("indexing", work, spans(len(keys), 200_000))
-        return places
-
-    def find_here(self, keys: Keys) -> Int32s:
-        """As `find`, on the calling thread."""
-        places = np.empty(len(keys), np.int32)
-        _find(self.keys, self.directory, self.shift, keys, places)
-        return places
-
-
 def from_rows(rows: Sequence[dict[int, float]]) -> Features:
     offsets = offsets_of([len(row) for row in rows])
     keys = np.fromiter((key for row in rows for key in row), np.uint64, offsets[-1])
@@ -114,7 +79,7 @@ def from_rows(rows: Sequence[dict[int, float]]) -> Features:
     return Features(offsets, keys, weights)
 
 
-@compiled
+@inner
 def mix(key: np.uint64) -> np.uint64:
     """A bijection that spreads every bit over all 64 (the SplitMix64 finaliser's constants)."""
     key = (key ^ (key >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -122,7 +87,7 @@ def mix(key: np.uint64) -> np.uint64:
     return key ^ (key >> np.uint64(31))
 
 
-@compiled
+@inner
 def joined(kind: int, left: np.uint64, right: np.uint64) -> np.uint64:
     """The key of a feature made of two others. Stored models depend on it."""
     return mix(mix(left + np.uint64(kind) * np.uint64(0x9E3779B97F4A7C15)) + right)
@@ -145,38 +110,3 @@ def _squares(offsets: Ints, weights: Floats) -> Floats:
             total += weight * weight
         squares[row] = total
     return squares
-
-
-@compiled
-def _runs(ordered: Keys, at_least: int) -> tuple[Keys, Int32s]:
-    """The distinct keys that come often enough, and their counts. Overwrites `ordered`."""
-    counts = np.empty(len(ordered) // at_least + 1, np.int32)
-    found = start = 0
-    for index in range(1, len(ordered) + 1):
-        if index == len(ordered) or ordered[index] != ordered[start]:
-            ordered[found], counts[found] = ordered[start], index - start
-            found += index - start >= at_least
-            start = index
-    return ordered[:found].copy(), counts[:found].copy()
-
-
-@compiled
-def _directory(keys: Keys, shift: np.uint64, cells: int) -> Int32s:
-    directory = np.zeros(cells + 1, np.int32)
-    for key in keys:
-        directory[np.int64(key >> shift) + 1] += 1
-    for cell in range(cells):
-        directory[cell + 1] += directory[cell]
-    return directory
-
-
-@compiled
-def _find(known: Keys, directory: Int32s, shift: np.uint64, keys: Keys, places: Int32s) -> None:
-    # Two passes, so that the cache misses of the first overlap.
-    for index in range(len(keys)):
-        places[index] = directory[keys[index] >> shift]
-    for index in range(len(keys)):
-        place = places[index]
-        while place < len(known) and known[place] < keys[index]:
-            place += 1
-        places[index] = place if place < len(known) and known[place] == keys[index] else -1

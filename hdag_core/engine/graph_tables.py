@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats, Ints, Keys, Records, compiled
+from hdag_core.engine.arrays import Floats, Ints, Keys, Records, compiled, inner, inner_allocating
 from hdag_core.runtime import announce
 
 NODE = np.dtype(
@@ -62,7 +62,7 @@ def build_tables(packed: Sequence[bytes], skip: float, attribute_weights: dict[i
     return tables
 
 
-@compiled
+@inner_allocating
 def graph_at(
     index: int, starts: Ints, nodes: Records, attributes: Records, slots: Records, links: Records
 ) -> OneGraph:
@@ -75,7 +75,7 @@ def graph_at(
     )
 
 
-@compiled
+@inner
 def _sections(words: Ints, at: int) -> tuple[int, int, int, int, int]:
     """Where the graph's nodes, attributes, members and edges start, and where it ends."""
     attributes = at + 4 + 4 * words[at]
@@ -84,16 +84,13 @@ def _sections(words: Ints, at: int) -> tuple[int, int, int, int, int]:
     return at + 4, attributes, members, edges, edges + 3 * words[at + 3]
 
 
-@compiled
-def _edges_into(words: Ints, edges: int, end: int, count: int) -> Ints:
-    """Where the edges into each node start. They come ordered by target."""
-    first = np.empty(count + 1, np.int64)
-    edge = edges
-    for node in range(count + 1):
+@inner
+def _find_edges_into(words: Ints, edge: int, end: int, first: Ints) -> None:
+    """Note where the edges into each node start. They come ordered by target."""
+    for node in range(len(first)):
         while edge < end and words[edge + 1] < node:
             edge += 3
         first[node] = edge
-    return first
 
 
 @compiled
@@ -103,7 +100,8 @@ def _measure(words: Ints, graphs: int) -> Ints:
     for graph in range(graphs):
         count, links = words[at], words[at + 3]
         nodes, _, member, edges, end = _sections(words, at)
-        into = _edges_into(words, edges, end, count)
+        into = np.zeros(count + 1, np.int64)
+        _find_edges_into(words, edges, end, into)
         last_container = np.zeros(count, np.int64)  # node 0 contains nothing, so 0 means none
         for node in range(count):
             for _ in range(words[nodes + 4 * node + 1]):
@@ -155,7 +153,8 @@ def _fill(
                 node.passing *= nodes[slots[slot].node].skip
                 slot += 1
 
-        into = _edges_into(words, edges, at, count)
+        into = np.zeros(count + 1, np.int64)
+        _find_edges_into(words, edges, at, into)
         latest_slot = np.zeros(count, np.int64)
         link = 0
         for scope in range(count + 1):

@@ -18,7 +18,7 @@ from hdag_core.runtime import announce, run_all, spans
 
 Route = Literal["cheapest", "listed", "pairwise"]
 
-LISTING_SECONDS = 8e-9  # a step
+LISTING_SECONDS = 10e-9  # a step
 LISTING_SET_UP_SECONDS = 1e-4
 MOST_STEPS = 2e6  # for one graph
 # A batch lists this many features, or this many a graph if that is more. The largest graphs go without.
@@ -42,7 +42,7 @@ class HDAGBatch(Batch):
     def bulk(self) -> Floats:
         """For each graph, a figure whose product with another's is the seconds that the pair takes."""
         rows = (self.tables.starts[1:] - self.tables.starts[:-1]) @ np.array([1.0, 0.2, 1.0, 0.3])
-        return (rows + 4) * (0.6e-9 * self.width * (1.5 + self.width / 12) + 1e-9) ** 0.5
+        return (rows + 4) * (2.5e-9 + self.width * (1.4e-9 + 4e-11 * self.width)) ** 0.5
 
     @lazy
     def counts(self) -> Floats:
@@ -101,11 +101,11 @@ class HDAGBatch(Batch):
 
         def work(span: tuple[int, int]) -> slice:
             first, end = span
-            most = counts[first:end].max(axis=0)
-            at = room[first]
+            most, at = counts[first:end].max(axis=0), room[first]
+            entries = np.empty(most[FEATURES], ENTRY), np.empty(most[PARTS], ENTRY)
             written = list_features(
                 self.arrays, graphs[first:end], self.width, self.step, self.relax,
-                np.empty(most[FEATURES], ENTRY), np.empty(most[PARTS], ENTRY), keys[at:], weights[at:], lengths,
+                *entries, keys[at:], weights[at:], lengths,
             )  # fmt: skip
             return slice(at, at + written)
 

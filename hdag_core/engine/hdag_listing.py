@@ -7,7 +7,7 @@ and everything is number 0 when there is no limit. Only entries that can still g
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats, Ints, Keys, Records, compiled
+from hdag_core.engine.arrays import Floats, Ints, Keys, Records, compiled, inner, inner_allocating
 from hdag_core.engine.features import joined
 from hdag_core.engine.graph_tables import OneGraph, graph_at
 
@@ -23,7 +23,7 @@ CHAINED = 3  # S, e. left and right: parts
 FEATURES, PARTS, STEPS = range(3)
 
 
-@compiled
+@inner
 def _reach(graph: OneGraph, slot: int, reach: Floats) -> int:
     """Set reach[p] to the weight of all paths from slot p to `slot`, for p from the returned slot on.
 
@@ -57,7 +57,7 @@ def count_entries(
     return counts
 
 
-@compiled
+@inner_allocating
 def _count(graph: OneGraph, width: int, step: int, most: float, counts: Floats) -> None:
     nodes, _, slots, _ = graph
     growing = width - step  # ranks below this can be parts
@@ -104,7 +104,7 @@ def _count(graph: OneGraph, width: int, step: int, most: float, counts: Floats) 
     counts[STEPS] += counts[FEATURES] + counts[PARTS]
 
 
-@compiled
+@inner
 def _put(
     entries: Records, at: int, key: np.uint64, weight: float, rank: int, kind: int, left: int, right: int
 ) -> int:
@@ -120,7 +120,7 @@ def _put(
     return at + 1
 
 
-@compiled
+@inner_allocating
 def list_entries(
     graph: OneGraph, width: int, step: int, relax: bool, features: Records, parts: Records
 ) -> int:
@@ -176,7 +176,7 @@ def list_entries(
     return found
 
 
-@compiled
+@inner
 def _chain(
     graph: OneGraph,
     slot: int,

@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats, Ints, Records, compiled
+from hdag_core.engine.arrays import Floats, Ints, Records, compiled, inner, inner_allocating
 from hdag_core.engine.graph_tables import NODES, SLOTS, OneGraph, Tables, graph_at
 
 # The rows of the node at hand. A container keeps the first three for those that contain it.
 E, L_UP, B_UP, L, LC, BD, B, MEMBERS_E, CL, DB = range(10)
+V, ONWARD, CHAINS = range(3)  # of a sweep: V, Λ'·U + (1 + V)·E, and V·E
 TOP, INNER, KEPT = range(3)
 
 
@@ -61,11 +62,12 @@ def plan_rows(
     return carry_row, kept_row, rows
 
 
-@compiled
+@inner_allocating
 def _share_rows(last_use: Ints, first: int, end: int, row_of: Ints) -> int:
     """Give each item a row that is free from its own turn to its last use (0: never used). Count the rows."""
     # Rows are chained in lists: one of the free ones, and one for each turn of those that it frees.
-    freed_at, following = np.zeros(end - first, np.int64) - 1, np.empty(end - first, np.int64)
+    freed_at, following = np.empty(end - first, np.int64), np.empty(end - first, np.int64)
+    freed_at[:] = -1
     free, rows = -1, 0
     for item in range(first, end):
         row = freed_at[item - first]
@@ -98,105 +100,113 @@ def pair_values(
         first = firsts[index]
         carry_row, kept_row = plan[0][rows[0][first, SLOTS] :], plan[1][rows[0][first, NODES] :]
         x, y = graph_at(first, *rows), graph_at(seconds[index], *columns)
-        values[index] = _pair(x, y, carry_row, kept_row, plan[2][first], width, step, relax)
+        needed, count, members = plan[2][first], len(y[0]), len(y[2]) - len(y[0])
+        values[index] = _pair(
+            x, y, carry_row, kept_row, step, relax,
+            np.empty((10, width, count)), np.empty((needed[KEPT], 3, width, count)),
+            np.empty((needed[TOP], width, count)), np.empty((needed[INNER], width, members)),
+            np.empty((3, width, max(count, members))), np.empty(count),
+        )  # fmt: skip
     return values
 
 
-@compiled
+@inner
 def _pair(
     x: OneGraph,
     y: OneGraph,
     carry_row: Ints,
     kept_row: Ints,
-    needed: Ints,
-    width: int,
     step: int,
     relax: bool,
+    rows: Floats,
+    kept: Floats,
+    top_carry: Floats,
+    inner_carry: Floats,
+    sweep: Floats,
+    matches: Floats,
 ) -> float:
-    nodes, _, slots, _ = x
-    count, inner = len(y[0]), len(y[2]) - len(y[0])
-    rows = np.empty((10, count, width))
-    kept = np.empty((needed[KEPT], 3, count, width))
-    top_carry, inner_carry = np.empty((needed[TOP], count, width)), np.empty((needed[INNER], inner, width))
-    sweep = np.empty((3, max(count, inner), width))
-    matches = np.empty(count)
+    nodes, slots, others = x[0], x[2], y[0]
+    _, width, count = rows.shape
     total = 0.0
     for q in range(len(nodes)):
         node = nodes[q]
         if node.first_member < node.end_member:
-            rows[B:] = 0.0
+            rows[B:].fill(0.0)
         for slot in range(node.first_member, node.end_member):
-            s = slots[slot].node
+            s = np.int64(slots[slot].node)
             if kept_row[s] < 0:
                 _node_rows(x, s, y, matches, rows, step, relax)
             member = rows if kept_row[s] < 0 else kept[kept_row[s]]
-            for r in range(count):
-                for k in range(width):
-                    rows[MEMBERS_E, r, k] += member[E, r, k]
-                    rows[CL, r, k] += node.contains_weight * member[L_UP, r, k]
-                    rows[DB, r, k] += node.contains_weight * member[B_UP, r, k]
-            _extend(x, slot, carry_row, inner_carry, y, count, member[E], sweep, step)
-            for r in range(count):
-                for t in range(y[0][r].first_member - count, y[0][r].end_member - count):
-                    for k in range(width):
-                        rows[B, r, k] += node.contains_weight * y[0][r].contains_weight * sweep[2, t, k]
+            _extend(x, np.int64(slot), carry_row, inner_carry, y, count, member[E], sweep, step)
+            for k in range(width):
+                for r in range(count):
+                    rows[MEMBERS_E, k, r] += member[E, k, r]
+                    rows[CL, k, r] += node.contains_weight * member[L_UP, k, r]
+                    rows[DB, k, r] += node.contains_weight * member[B_UP, k, r]
+                    for t in range(others[r].first_member - count, others[r].end_member - count):
+                        rows[B, k, r] += (
+                            node.contains_weight * others[r].contains_weight * sweep[CHAINS, k, t]
+                        )
         _node_rows(x, q, y, matches, rows, step, relax)
         _extend(x, q, carry_row, top_carry, y, 0, rows[E], sweep, step)
-        row_total = 0.0
-        for r in range(count):
-            for k in range(width):
-                row_total += rows[L, r, k] + sweep[2, r, k]
-        total += row_total
-        if kept_row[q] >= 0:
-            for kind in range(3):
+        for k in range(width):
+            row_total = 0.0
+            for r in range(count):
+                row_total += rows[L, k, r] + sweep[CHAINS, k, r]
+            total += row_total
+            for kind in range(3 if kept_row[q] >= 0 else 0):
                 for r in range(count):
-                    for k in range(width):
-                        kept[kept_row[q], kind, r, k] = rows[kind, r, k]
+                    kept[kept_row[q], kind, k, r] = rows[kind, k, r]
     return total
 
 
-@compiled
+@inner
 def _node_rows(
     x: OneGraph, q: int, y: OneGraph, matches: Floats, rows: Floats, step: int, relax: bool
 ) -> None:
     """Fill E and L for node q. If it is a container, B, MEMBERS_E, CL and DB hold its members' sums."""
     node, (others, other_attributes, slots, _) = x[0][q], y
-    width = rows.shape[2]
+    _, width, count = rows.shape
     is_container = node.first_member < node.end_member
-    matches[:] = 0.0
-    for attribute in x[1][node.first_attribute : node.end_attribute]:
-        for other in other_attributes:
-            if other.key == attribute.key:
-                matches[other.node] += attribute.weight * other.weight
-    for r in range(len(others)):
-        other = others[r]
-        for k in range(width):
-            rows[L, r, k] = 0.0
-        rows[L, r, 0] = matches[r]
-        for k in range(width):  # upwards, since size k of C feeds size k + step of L
-            d = lc = bd = 0.0
+    matches.fill(0.0)
+    for mine in range(node.first_attribute, node.end_attribute):
+        key, weight = x[1][mine].key, x[1][mine].weight
+        for theirs in range(len(other_attributes)):
+            if other_attributes[theirs].key == key:
+                matches[other_attributes[theirs].node] += weight * other_attributes[theirs].weight
+    for k in range(width):  # upwards, since size k of C feeds size k + 1 of L
+        if k and not is_container:  # a plain node's elements have size 1
+            for r in range(count):
+                rows[E, k, r] = rows[L, k, r] = rows[L_UP, k, r] = rows[B_UP, k, r] = 0.0
+            continue
+        for r in range(count):
+            other = others[r]
+            d = lc = bd = b = c = cl = db = 0.0
             for slot in range(other.first_member, other.end_member):
                 t = slots[slot].node
-                lc += rows[L, t, k] + others[t].skip * rows[LC, t, k]
+                if relax:
+                    lc += other.contains_weight * (rows[L, k, t] + others[t].skip * rows[LC, k, t])
                 if is_container:
-                    d += rows[MEMBERS_E, t, k]
-                    bd += others[t].skip * (rows[B, t, k] + rows[BD, t, k])
-            lc, bd = (lc * other.contains_weight, bd * other.contains_weight) if relax else (0.0, 0.0)
-            b = c = cl = db = 0.0
+                    d += other.contains_weight * rows[MEMBERS_E, k, t]
+                if is_container and relax:
+                    bd += other.contains_weight * others[t].skip * (rows[B, k, t] + rows[BD, k, t])
+            headed = rows[L, k, r] if k else matches[r]
             if is_container:
-                b = rows[B, r, k]
-                cl, db = (rows[CL, r, k], rows[DB, r, k]) if relax else (0.0, 0.0)
-                c = b + node.contains_weight * other.contains_weight * d + bd + db
-                rows[BD, r, k] = bd
-                if k + step < width:
-                    rows[L, r, k + step] += matches[r] * c
-            rows[LC, r, k] = lc
-            rows[L_UP, r, k] = rows[L, r, k] + node.skip * cl
-            rows[B_UP, r, k] = node.skip * (b + db)
-            rows[E, r, k] = rows[L_UP, r, k] + other.skip * (lc + node.skip * c)
+                b = rows[B, k, r]
+                if relax:
+                    cl, db = rows[CL, k, r], rows[DB, k, r]
+                c = b + node.contains_weight * d + bd + db
+                if not step:
+                    headed += matches[r] * c
+                elif k + 1 < width:
+                    rows[L, k + 1, r] = matches[r] * c
+            rows[L, k, r], rows[LC, k, r], rows[BD, k, r] = headed, lc, bd
+            rows[L_UP, k, r] = headed + node.skip * cl
+            rows[B_UP, k, r] = node.skip * (b + db)
+            rows[E, k, r] = headed + node.skip * cl + other.skip * (lc + node.skip * c)
 
 
-@compiled
+@inner
 def _extend(
     x: OneGraph,
     slot: int,
@@ -208,27 +218,29 @@ def _extend(
     sweep: Floats,
     step: int,
 ) -> None:
-    """One row of V and U, against y's slots from `first` on. Leaves V·E in sweep[2]."""
-    _, count, width = carry.shape
+    """One row of V and U, against y's slots from `first` on. Leaves V·E in sweep[CHAINS]."""
+    _, width, count = carry.shape
     here = x[2][slot]
     others, _, other_slots, other_links = y
-    for t in range(count):
-        for k in range(width):
-            sweep[0, t, k] = 0.0
-    for link in x[3][here.first_link : here.end_link]:
-        for t in range(count):
-            for k in range(width):
-                sweep[0, t, k] += link.weight * carry[carry_row[link.source], t, k]
     passing, row = x[0][here.node].passing, carry_row[slot]
-    for t in range(count):
-        there = other_slots[first + t]
-        for k in range(width):
-            u = chains = 0.0
+    for k in range(width):
+        for t in range(count):
+            sweep[V, k, t] = sweep[CHAINS, k, t] = 0.0
+        can_grow = k + step < width
+        for index in range(here.first_link, here.end_link if can_grow else 0):
+            weight, source = x[3][index].weight, carry_row[x[3][index].source]
+            for t in range(count):
+                sweep[V, k, t] += weight * carry[source, k, t]
+        for j in range(k + 1 - step if here.first_link < here.end_link else 0):
+            for t in range(count):
+                sweep[CHAINS, k, t] += sweep[V, j, t] * elements[k - step - j, other_slots[first + t].node]
+        if row < 0 or not can_grow:
+            continue
+        for t in range(count):
+            there, u = other_slots[first + t], 0.0
             for index in range(there.first_link, there.end_link):
-                u += other_links[index].weight * sweep[1, other_links[index].source - first, k]
-            for j in range(k + 1 - step):
-                chains += sweep[0, t, j] * elements[there.node, k - step - j]
-            sweep[1, t, k] = others[there.node].passing * u + elements[there.node, k] + chains
-            sweep[2, t, k] = chains
-            if row >= 0:
-                carry[row, t, k] = passing * sweep[0, t, k] + u
+                u += other_links[index].weight * sweep[ONWARD, k, other_links[index].source - first]
+            sweep[ONWARD, k, t] = (
+                others[there.node].passing * u + elements[k, there.node] + sweep[CHAINS, k, t]
+            )
+            carry[row, k, t] = passing * sweep[V, k, t] + u

@@ -13,7 +13,7 @@ from hdag_core.engine.features import Features, side_by_side
 
 
 class Pooled(Batch):
-    """Each example is a weighted sum of members, so its kernel compares all its members with all of another's.
+    """Each example is a weighted sum of members, so all its members meet all of another's.
 
     `owners` gives each member's example, in order. An example may have none.
     """

@@ -109,7 +109,7 @@ class Kernel(Spec):
     # The rest is for the library's own use.
 
     def encode(self, inputs: Sequence[Structure]) -> Batch:
-        """Mapped inputs in the engine's form, not normalised. An InputError's location starts with an index."""
+        """Mapped inputs in the engine's form, not normalised. An InputError is located at an index."""
         return PairByPair(self.pair, inputs)
 
     def read(self, inputs: Sequence[Structure]) -> Batch:
