@@ -43,7 +43,7 @@ class Annotation:
     def examples(self) -> Iterator[Example]:
         """Each argument as the target in turn. The roles are the labels, so the inputs hold none."""
         whole = self.proposition.proposition
-        spans = [argument[:2] for argument in whole.arguments]
+        spans = whole.spans()
         for target, argument in enumerate(whole.arguments):
             proposition = Proposition.of(whole.tree, whole.predicate, spans, target)
             yield Example(proposition, argument.role, self.sentence, self.line)

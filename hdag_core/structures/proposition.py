@@ -16,7 +16,7 @@ from pydantic import (
 from hdag_core.errors import InputError, faults, quoted
 from hdag_core.lazy import lazy
 from hdag_core.structures.base import Label, String, Structure
-from hdag_core.structures.constituents import Constituents, constituents_of
+from hdag_core.structures.constituents import Constituents, Span, constituents_of
 
 
 class Argument(NamedTuple):
@@ -73,8 +73,11 @@ class Predication(BaseModel):
             )
         return self
 
+    def spans(self) -> list[Span]:
+        return [argument[:2] for argument in self.arguments]
+
     def argument_nodes(self) -> list[int]:
-        return [self.sentence.node_of[argument[:2]] for argument in self.arguments]
+        return [self.sentence.node_of[span] for span in self.spans()]
 
     def target_node(self, reader: str) -> int:
         if self.target is None:

@@ -1,0 +1,1 @@
+"""Semantic role labelling: boundary detection, argument classification and re-ranking."""
