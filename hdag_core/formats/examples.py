@@ -1,8 +1,20 @@
-"""What every reader of data files gives."""
+"""What every reader of data files takes and gives."""
 
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any, Literal
 
+from hdag_core.errors import InputError, pointer, quoted
+from hdag_core.runtime import report
 from hdag_core.structures.base import Structure
+from hdag_core.structures.inputs import parse_input
+
+Format = Literal[
+    "jsonl", "csv", "tsv", "labelled", "text", "treebank", "svmlight", "klp", "conllu", "conllu-documents"
+]
+NUMBER = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -11,3 +23,89 @@ class Example:
     label: str | int | float | None = None
     group: str | int | None = None
     line: int = 0  # where it starts in its file, from 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How to read a data file. What is left out is told from the file's name and content."""
+
+    format: Format | None = None
+    encoding: str = "utf-8"
+    text_column: str | None = None
+    label_column: str | None = None
+    group_column: str | None = None
+    pair_columns: tuple[str, str] | None = None  # the question's and the answer's
+
+
+class DataFileError(InputError):
+    """A fault in a data file. Lines and columns count from 1, and 0 stands for none."""
+
+    def __init__(self, fault: str, line: int = 0, column: int = 0, file: str = "") -> None:
+        place = ", ".join(filter(None, [file, line and f"line {line}", column and f"column {column}"]))  # type: ignore[list-item]
+        super().__init__(f"{place}: {fault}" if place else fault)
+        self.fault, self.line, self.column, self.file = fault, line, column, file
+
+    def in_file(self, file: str) -> "DataFileError":
+        return DataFileError(self.fault, self.line, self.column, file)
+
+
+# Readers yield the fault of one example, and raise one after which the file cannot be read on.
+Found = Example | DataFileError
+
+
+def tried(read: Callable[..., Example], *arguments: Any) -> Found:
+    try:
+        return read(*arguments)
+    except DataFileError as error:
+        return error.in_file("")  # a copy, which holds no stack frames
+
+
+def tally(faults: Sequence[DataFileError]) -> str:
+    """A line for each kind of fault: how many there are, where, and the first in full."""
+    kinds: dict[str, list[DataFileError]] = {}
+    for fault in faults:
+        kinds.setdefault(re.sub(r"""\d+|'.*'|".*\"""", "", fault.fault), []).append(fault)
+    report = []
+    for first, *others in sorted(kinds.values(), key=len, reverse=True)[:10]:
+        lines = ", ".join(str(fault.line) for fault in others[:5]) + (", ..." if len(others) > 5 else "")
+        report.append(
+            f"  {first.in_file('')}" + (f" ({len(others)} more, at line {lines})" if others else "")
+        )
+    return "\n".join(report + ([f"  and {len(kinds) - 10} other kinds"] if len(kinds) > 10 else []))
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank."""
+    lines = text.split("\n")
+    for number, line in enumerate(lines, 1):
+        if number % 1000 == 0:
+            report("reading", number, len(lines))
+        if line.strip():
+            yield number, line
+
+
+def input_at(document: Any, line: int, column: int = 1) -> Structure:
+    """An input from its JSON form, whose text starts at this place in the file."""
+    try:
+        return parse_input(document)
+    except InputError as error:
+        # Brackets and CoNLL-U name a place within their own text.
+        if inner := re.match(r"line (\d+)(?:, column (\d+))?: ", error.detail):
+            down, across = int(inner[1]) - 1, int(inner[2] or 0)
+            across += column - 1 if across and not down else 0
+            raise DataFileError(error.detail[inner.end() :], line + down, across) from None
+        raise DataFileError(described(error), line) from None
+
+
+def described(error: InputError, skip: int = 0) -> str:
+    """An error's message, without the first steps of its location."""
+    within = error.location[skip:]
+    return f"{pointer(within)}: {error.detail}" if within else error.detail
+
+
+def number_at(text: str, what: str, line: int, column: int = 0) -> float:
+    if NUMBER.fullmatch(text) and math.isfinite(value := float(text)):
+        return value
+    raise DataFileError(
+        f"{what} is {quoted(text)}; expected a finite number, such as -1 or 0.5", line, column
+    )

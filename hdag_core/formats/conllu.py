@@ -1,0 +1,59 @@
+"""CoNLL-U files, cut into examples. Comments such as `# label = x` give labels and groups."""
+
+import re
+from collections.abc import Iterator
+
+from hdag_core.errors import quoted
+from hdag_core.formats.examples import (
+    DataFileError,
+    Example,
+    Found,
+    ReadOptions,
+    input_at,
+    numbered_lines,
+    tried,
+)
+
+Lines = list[tuple[int, str]]
+_NEW_DOCUMENT = re.compile(r"\s*#\s*newdoc\b")
+
+
+def read_conllu(text: str, options: ReadOptions) -> Iterator[Found]:
+    """An example for each sentence or, in the format conllu-documents, for each `# newdoc`."""
+    lines = text.split("\n")
+    for block in _blocks(text, by_document=options.format == "conllu-documents"):
+        yield tried(_example, block, lines, options)
+
+
+def _example(block: Lines, lines: list[str], options: ReadOptions) -> Example:
+    first, last = block[0][0], block[-1][0]
+    return Example(
+        input_at({"conllu": "\n".join(lines[first - 1 : last]) + "\n"}, first),
+        _comment(block, options.label_column or "label"),
+        _comment(block, options.group_column or "group"),
+        first,
+    )
+
+
+def _blocks(text: str, by_document: bool) -> Iterator[Lines]:
+    block: Lines = []
+    has_words = False  # comments belong to the words that follow them, even after a blank line
+    for number, line in numbered_lines(text):
+        if has_words and (_NEW_DOCUMENT.match(line) if by_document else number > block[-1][0] + 1):
+            yield block
+            block, has_words = [], False
+        block.append((number, line))
+        has_words = has_words or not line.lstrip().startswith("#")
+    if has_words:
+        yield block
+
+
+def _comment(block: Lines, key: str) -> str | None:
+    found = None
+    for number, line in block:
+        name, _, value = (part.strip() for part in line.partition("="))
+        if name.startswith("#") and name[1:].strip().casefold() == key.casefold() and value:
+            if found not in (None, value):
+                raise DataFileError(f"one example has the {key} {quoted(found)} and {quoted(value)}", number)
+            found = value
+    return found

@@ -1,0 +1,111 @@
+"""JSON Lines, and JSON that holds a list of the same records."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from hdag_core.errors import InputError, quoted
+from hdag_core.formats.examples import (
+    DataFileError,
+    Example,
+    Found,
+    ReadOptions,
+    described,
+    numbered_lines,
+    tried,
+)
+from hdag_core.formats.propbank import is_propbank, propbank_examples
+from hdag_core.structures.inputs import parse_input
+
+_INPUT_KEYS = ("nodes", "edges", "tokens", "text", "tree", "conllu", "vector", "proposition", "views")
+_RECORD_START = re.compile(r"[^\s,]")
+
+
+def read_json_lines(text: str, options: ReadOptions) -> Iterator[Found]:
+    for line, record in json_records(text):
+        if isinstance(record, DataFileError):
+            yield record
+        elif isinstance(record, dict) and is_propbank(record) and not options.text_column:
+            yield from _arguments(record, line)
+        else:
+            yield tried(_example, record if isinstance(record, dict) else {"input": record}, line, options)
+
+
+def json_records(text: str) -> Iterator[tuple[int, Any]]:
+    """Each record's first line, and its value or its DataFileError."""
+    for line, source in _records(text):
+        try:
+            yield line, orjson.loads(source)
+        except orjson.JSONDecodeError as error:
+            yield line, _not_json(error, line - 1)
+
+
+def _arguments(record: dict[str, Any], line: int) -> Iterator[Found]:
+    try:
+        for found in propbank_examples(record, line):
+            yield found if isinstance(found, Example) else DataFileError(described(found), line)
+    except InputError as error:
+        yield DataFileError(described(error), line)
+
+
+def _records(text: str) -> Iterator[tuple[int, str]]:
+    """Each record's first line and its text."""
+    opening = re.match(r"\s*(?:(\[)|(?=\{[ \t]*\n))", text)
+    if not opening:
+        yield from numbered_lines(text)
+        return
+    # Records over several lines. Only the standard decoder says where one ends.
+    decoder, at, line, counted = json.JSONDecoder(parse_int=str), opening.end(), 1, 0
+    closed = not opening[1]
+    while start := _RECORD_START.search(text, at):
+        line += text.count("\n", counted, start.start())
+        counted = start.start()
+        if start[0] == "]" and not closed:
+            at, closed = start.end(), True
+            continue
+        try:
+            at = decoder.raw_decode(text, counted)[1]
+        except json.JSONDecodeError as error:
+            raise _not_json(error, 0) from None
+        except RecursionError:
+            raise DataFileError("the JSON is nested too deeply; use a flatter layout", line) from None
+        yield line, text[counted:at]
+    if not closed:
+        raise DataFileError("the list is never closed; the file may be cut short", line)
+
+
+def _not_json(error: json.JSONDecodeError, lines_above: int) -> DataFileError:
+    return DataFileError(
+        f'not JSON ({error.msg}); expected one object a line, as in {{"input": "Who?", "label": "person"}}',
+        lines_above + error.lineno,
+        error.colno,
+    )
+
+
+def _example(record: dict[str, Any], line: int, options: ReadOptions) -> Example:
+    def required(key: str) -> Any:
+        if key not in record:
+            keys = ", ".join(quoted(known) for known in list(record)[:20]) or "none"
+            raise DataFileError(f"there is no key {quoted(key)}; this record has: {keys}", line)
+        return record[key]
+
+    if options.pair_columns:
+        question, answer = map(required, options.pair_columns)
+        document = {"views": {"question": question, "answer": answer}}
+    elif options.text_column or "input" in record:
+        document = required(options.text_column or "input")
+    else:  # the record is itself the input
+        document = {key: record[key] for key in _INPUT_KEYS if key in record} or required("input")
+    label = record.get(options.label_column or "label")
+    group = required(options.group_column) if options.group_column else record.get("group")
+    if isinstance(label, bool | list | dict):
+        raise DataFileError(f"the label is {quoted(label)}; give one string or number", line)
+    if isinstance(group, bool | float | list | dict):
+        raise DataFileError(f"the group is {quoted(group)}; give a string or an integer", line)
+    try:
+        return Example(parse_input(document), label, group, line)
+    except InputError as error:
+        raise DataFileError(described(error), line) from None

@@ -1,0 +1,109 @@
+"""KeLP's .klp files: `label |BT:name| (A(B(c))) |ET| |BV:name| word:1 |EV|`, each part a named view."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from hdag_core.errors import quoted
+from hdag_core.formats.examples import (
+    DataFileError,
+    Example,
+    Found,
+    ReadOptions,
+    input_at,
+    number_at,
+    numbered_lines,
+    tried,
+)
+from hdag_core.structures.base import Structure
+
+_OPENING = re.compile(r"\|B([A-Z]+)(?::([^|]*))?\|")
+_KINDS = {"T": "tree", "V": "sparse vector", "DV": "dense vector", "SQ": "sequence", "S": "string"}
+_ELEMENT = re.compile(r"\(([^()]*)\)|\S")
+
+
+def read_kelp(text: str, options: ReadOptions) -> Iterator[Found]:
+    """With `text_column`, only that view is read, and it is the input."""
+    for number, line in numbered_lines(text):
+        if not line.lstrip().startswith("#") or _OPENING.search(line):
+            yield tried(_example, line, number, options)
+
+
+def _example(line: str, number: int, options: ReadOptions) -> Example:
+    views = {}
+    for name, kind, start, stop in _parts(line, number):
+        if name in views:
+            raise DataFileError(f"two parts have the name {quoted(name)}; rename one", number, start)
+        views[name] = kind, line[start:stop], number, start + 1
+    if options.text_column and options.text_column not in views:
+        names = ", ".join(map(quoted, list(views)[:20]))
+        raise DataFileError(f"there is no part {quoted(options.text_column)}; this line has: {names}", number)
+    structure = (
+        _read_part(*views[options.text_column])
+        if options.text_column
+        else input_at({"views": {name: _read_part(*part) for name, part in views.items()}}, number)
+    )
+    # Several labels are one class: a model here gives each input one label.
+    labels = sorted(line[: line.index("|B")].split())
+    return Example(structure, " ".join(labels) or None, line=number)
+
+
+def _parts(line: str, number: int) -> Iterator[tuple[str, str, int, int]]:
+    """Each part's name and kind, and where its content starts and stops."""
+    at, count = max(line.find("|B"), 0), 0
+    while at < len(line):
+        opening = _OPENING.match(line, at)
+        if not opening:
+            fault = f"expected a marker such as |BT:name|, and found {quoted(line[at:], 30)}"
+            raise DataFileError(fault, number, at + 1)
+        kind = opening[1]
+        if kind not in _KINDS:
+            known = ", ".join(f"|B{letters}:name| ({noun})" for letters, noun in _KINDS.items())
+            raise DataFileError(
+                f"unknown marker {quoted(opening[0])}; a part is one of {known}", number, at + 1
+            )
+        stop = line.find(f"|E{kind}|", opening.end())
+        if stop < 0 or _OPENING.search(line, opening.end(), stop):
+            raise DataFileError(f"{quoted(opening[0])} is never closed; add |E{kind}|", number, at + 1)
+        yield opening[2] or str(count), kind, opening.end(), stop
+        at, count = stop + len(kind) + 3, count + 1
+        while at < len(line) and line[at].isspace():
+            at += 1
+
+
+def _read_part(kind: str, content: str, line: int, column: int) -> Structure:
+    document: Any
+    if kind == "T":
+        document = {"tree": content.rstrip()}
+    elif kind == "S":
+        document = content.strip()
+    elif kind == "SQ":
+        document = {"tokens": [_element(match, line, column) for match in _ELEMENT.finditer(content)]}
+    elif kind == "DV":
+        values = re.finditer(r"[^\s,]+", content)
+        document = {"vector": [number_at(m[0], "the value", line, column + m.start()) for m in values]}
+    else:
+        document = {"vector": _features(content, line, column)}
+    return input_at(document, line, column)
+
+
+def _element(match: re.Match[str], line: int, column: int) -> str:
+    if match[1] is None:
+        raise DataFileError("a sequence is elements in brackets, as in (a)(b)", line, column + match.start())
+    return match[1].strip()
+
+
+def _features(content: str, line: int, column: int) -> dict[str, float]:
+    features: dict[str, float] = {}
+    for match in re.finditer(r"\S+", content, re.ASCII):
+        name, colon, written = match[0].rpartition(":")
+        if not colon:
+            raise DataFileError(
+                f"expected name:value, and found {quoted(match[0])}", line, column + match.start()
+            )
+        value = number_at(written, "the value", line, column + match.start() + len(name) + 1)
+        if features.setdefault(name, value) != value:
+            raise DataFileError(
+                f"the feature {quoted(name)} has two values; keep one", line, column + match.start()
+            )
+    return features

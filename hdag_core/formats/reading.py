@@ -1,0 +1,197 @@
+"""One way in for all data files."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from os import PathLike, fspath
+from pathlib import Path, PurePath
+from typing import Any, TypeVar
+
+from hdag_core.errors import InputError, quoted
+from hdag_core.formats.conllu import read_conllu
+from hdag_core.formats.examples import (
+    DataFileError,
+    Example,
+    Format,
+    Found,
+    ReadOptions,
+    described,
+    number_at,
+    tally,
+    tried,
+)
+from hdag_core.formats.json_lines import read_json_lines
+from hdag_core.formats.kelp import read_kelp
+from hdag_core.formats.lines import read_labelled_lines, read_text_lines
+from hdag_core.formats.source import decoded
+from hdag_core.formats.svmlight.data import read_svmlight
+from hdag_core.formats.tables import has_header, read_table
+from hdag_core.formats.treebank import read_treebank
+from hdag_core.kernels.base import Kernel, KernelLike, kernel_from_spec
+from hdag_core.learning.problem import Task
+from hdag_core.structures.inputs import Views, inside
+
+Item = TypeVar("Item")
+
+_READERS: dict[Format, Callable[[str, ReadOptions], Iterator[Found]]] = {
+    "jsonl": read_json_lines,
+    "csv": read_table,
+    "tsv": read_table,
+    "labelled": read_labelled_lines,
+    "text": read_text_lines,
+    "treebank": read_treebank,
+    "svmlight": read_svmlight,
+    "klp": read_kelp,
+    "conllu": read_conllu,
+    "conllu-documents": read_conllu,
+}
+_SUFFIXES: dict[str, Format] = {
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".label": "labelled",
+    ".ptb": "treebank",
+    ".mrg": "treebank",
+    ".klp": "klp",
+    ".conllu": "conllu",
+}
+# How the first line of data starts, in the order in which they are tried.
+_OPENINGS: dict[Format, str] = {
+    "jsonl": r'\{\s*("|$)|\[\s*([{"]|$)',
+    "klp": r".*\|B[A-Z]+:",
+    "svmlight": r".*\|[BE][TV]\||[-+]?[\d.]+(\s+(qid|\d+):[-+\d.eE]+)+\s*(#|$)",
+    "conllu": r"\d[-.\d]*(\t[^\t]*){9}",
+    "treebank": r"([^\s()]+\s+)?\(\s*[^\s()]*\s*(\(|$)|([^\s()]+\s+)?\([^\s()]+ [^\s()]+\)$",
+    "labelled": r"__label__",
+}
+_WHERE_LABELS_GO: dict[Format | None, str] = {
+    "jsonl": 'give it a "label", or name another key with --label-column',
+    "csv": "fill it in or remove the row, or name the column with --label-column",
+    "tsv": "fill it in or remove the row, or name the column with --label-column",
+    "text": "put one in front of each line, and give --format labelled",
+    "conllu": "add the comment `# label = x` or, for one label a document, give --format conllu-documents",
+    "conllu-documents": "add a comment such as `# label = x`",
+}
+
+
+def read_examples(
+    source: str | PathLike[str] | bytes,
+    task: Task | None = None,
+    *,
+    kernel: KernelLike = None,
+    name: str = "",
+    on_invalid: Callable[[list[DataFileError]], None] | None = None,
+    **options: Any,
+) -> list[Example]:
+    """The examples in a data file, given by its path or as bytes with a `name`. It may be gzipped.
+
+    With a `task`, each example must have a label: a number, for regression and ranking. With a `kernel` that
+    names no view, an example whose views hold just one input is that input. The options are `format`,
+    `encoding`, `text_column`, `label_column`, `group_column` and `pair_columns`.
+
+    Examples that cannot be used raise an error or, with `on_invalid`, are left out and given to it.
+    """
+    chosen = ReadOptions(**options)
+    if not isinstance(source, bytes):
+        name, source = name or fspath(source), Path(source).read_bytes()
+    if chosen.format is not None and chosen.format not in _READERS:
+        message = f"unknown format {quoted(chosen.format)}; choose from: {', '.join(_READERS)}"
+        raise InputError(message, ("format",))
+    if chosen.text_column and chosen.pair_columns:
+        raise InputError("--text-column and --pair-columns both name the input; give one of them")
+    try:
+        text = decoded(source, chosen.encoding)
+        format = chosen.format or _format_of(name, text, chosen, labelled=task is not None)
+        found = list(_READERS[format](text, replace(chosen, format=format))) if text.strip() else []
+    except DataFileError as error:
+        raise error.in_file(name) from None
+    examples = usable(found if task is None else _with_labels(found, task, format), name, on_invalid)
+    return examples if kernel is None else _suited_to(kernel_from_spec(kernel), examples)
+
+
+@contextmanager
+def by_line(examples: Sequence[Example], file: str, *lists: str) -> Iterator[None]:
+    """Give an InputError at `(list, index)` the file and line of that example.
+
+    The lists are `inputs`, `labels`, `groups` and `rows`, unless others are named.
+    """
+    try:
+        yield
+    except InputError as error:
+        match error.location:
+            case (name, *rest) if name in (lists or ("inputs", "labels", "groups", "rows")):
+                if rest and isinstance(rest[0], int) and rest[0] < len(examples):
+                    placed = DataFileError(described(error, 2), examples[rest[0]].line, file=file)
+                else:
+                    placed = DataFileError(described(error, 1), file=file)
+                error.detail, error.location = placed.detail, ()  # it keeps its class
+        raise
+
+
+def _format_of(name: str, text: str, options: ReadOptions, labelled: bool) -> Format:
+    if by_name := _SUFFIXES.get(PurePath(name.lower().removesuffix(".gz")).suffix):
+        return by_name
+    first = re.search(r"^[ \t]*+(?!#|\*x\*|;;)(\S.{0,2000})", text, re.MULTILINE)
+    for format, opening in _OPENINGS.items():
+        if first and re.match(opening, first[1].rstrip()):
+            return format
+    if options.text_column or options.label_column or options.pair_columns or has_header(text):
+        return "csv"
+    return "labelled" if labelled else "text"
+
+
+def _with_labels(found: list[Found], task: Task, format: Format) -> list[Found]:
+    written = [e.label for e in found if isinstance(e, Example) and isinstance(e.label, str)]
+    # 0,5 shows that the comma is a decimal one. 1,500 alone does not.
+    decimal_comma = not any("." in label for label in written) and any(
+        "," in label and not re.fullmatch(r"[-+−]?[1-9]\d{0,2}(,\d{3})+", label) for label in written
+    )
+
+    def labelled(example: Example) -> Example:
+        label, line = example.label, example.line
+        if label in (None, ""):
+            remedy = _WHERE_LABELS_GO.get(format, "put one in front of it, on the same line")
+            raise DataFileError(f"this example has no label; {remedy}", line)
+        if task == "classification" or not isinstance(label, str):
+            return example
+        if "," in label and not decimal_comma:
+            fault = f"the label {quoted(label)} is no plain number; write numbers as 1500 or 1.5"
+            raise DataFileError(fault, line)
+        plain = label.strip().replace("\N{MINUS SIGN}", "-").replace(",", ".")
+        return replace(example, label=number_at(plain, "the label", line))
+
+    return [tried(labelled, example) if isinstance(example, Example) else example for example in found]
+
+
+def usable(
+    found: Sequence[Item | DataFileError], file: str, on_invalid: Callable[[list[DataFileError]], None] | None
+) -> list[Item]:
+    """What is no fault. Faults go to `on_invalid` if there is one, and are otherwise raised as one error."""
+    faults = [item.in_file(file) for item in found if isinstance(item, DataFileError)]
+    if not found:
+        raise DataFileError("there are no examples in this file", file=file)
+    if faults and (on_invalid is None or len(faults) == len(found)):
+        first = faults[0]
+        if len(faults) == len(found):
+            rest = f"\nNone of the {len(found)} examples can be used." if len(found) > 1 else ""
+        else:
+            rest = f"\n{len(faults)} of {len(found)} cannot be used; --skip-invalid goes on without them"
+            rest += f":\n{tally(faults)}" if len(faults) > 1 else "."
+        raise DataFileError(first.fault + rest, first.line, first.column, file)
+    if faults and on_invalid:
+        on_invalid(faults)
+    return [item for item in found if not isinstance(item, DataFileError)]
+
+
+def _suited_to(kernel: Kernel, examples: list[Example]) -> list[Example]:
+    if any(getattr(part, "view", None) for part in kernel.walk()):
+        return examples
+    members = [
+        list(inside(example.input)) if isinstance(example.input, Views) else [] for example in examples
+    ]
+    if all(len(found) == 1 for found in members):
+        return [replace(example, input=found[0]) for example, found in zip(examples, members, strict=True)]
+    return examples

@@ -1,0 +1,222 @@
+"""CSV and TSV, as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from hdag_core.errors import quoted
+from hdag_core.formats.examples import (
+    NUMBER,
+    DataFileError,
+    Example,
+    Found,
+    ReadOptions,
+    input_at,
+    tried,
+)
+from hdag_core.runtime import report
+from hdag_core.structures.base import nfc
+
+Row = tuple[int, list[str]]  # its first line, and its cells
+
+# The first name wins. Of the others, a header may have only one.
+TEXT_NAMES = ("text", "tree", "sentence", "input", "question", "utterance")
+LABEL_NAMES = ("label", "class", "category", "target", "intent", "score")
+GROUP_NAMES = ("group", "qid")
+PAIR_NAMES = ("question", "answer")
+TITLE_ROWS = 30  # how far down the header is looked for
+
+
+@dataclass(frozen=True)
+class _Layout:
+    header: Row | None
+    inputs: tuple[int, ...]  # the text's column, or the question's and the answer's
+    label: int | None
+    group: int | None
+
+
+def read_table(text: str, options: ReadOptions) -> Iterator[Found]:
+    delimiter, layout = _find_layout(text, options)
+    header_line, header = layout.header or (0, [])
+    names = [_name(cell) for cell in header]
+    width, lines = len(header), text.count("\n") + 1
+    for count, (line, cells) in enumerate(_rows(text, delimiter, header_line), 1):
+        if count % 1000 == 0:
+            report("reading", line, lines)
+        if header and [_name(cell) for cell in cells[:1]] == names[:1] and list(map(_name, cells)) == names:
+            continue  # files that were joined repeat the header
+        width = width or len(cells)
+        if any(cells[width:]):
+            yield DataFileError(
+                f"this row has {len(cells)} cells, and the first has {width}; put text that holds "
+                f"{delimiter!r} in double quotes",
+                line,
+            )
+            continue
+        cells += [""] * (max(*layout.inputs, layout.label or 0, layout.group or 0) + 1 - len(cells))
+        yield tried(_example, cells, line, layout, names)
+
+
+def has_header(text: str) -> bool:
+    """Whether the first line names a column of text, and perhaps others."""
+    first = text.lstrip()[:2000].partition("\n")[0]
+    names = {_name(cell.strip(' "')) for cell in re.split(r"[,;\t]", first)}
+    return bool(names & set(TEXT_NAMES)) and (bool(names & set(LABEL_NAMES)) or names == {"text"})
+
+
+def _example(cells: list[str], line: int, layout: _Layout, names: list[str]) -> Example:
+    def document(column: int) -> object:
+        if not cells[column]:
+            name = quoted(names[column]) if names else column + 1
+            raise DataFileError(f"the column {name} is empty; fill it in, or remove the row", line)
+        return {"tree": cells[column]} if names and names[column] == "tree" else cells[column]
+
+    documents = [document(column) for column in layout.inputs]
+    label = None if layout.label is None else cells[layout.label] or None
+    group = None if layout.group is None else cells[layout.group] or None
+    if len(documents) == 1:
+        try:
+            return Example(input_at(documents[0], line), label, group, line)
+        except DataFileError as error:  # its column counts from the start of the cell
+            within = f"at character {error.column} of the cell, " if error.column else ""
+            raise DataFileError(within + error.fault, error.line) from None
+    views = input_at({"views": dict(zip(PAIR_NAMES, documents, strict=True))}, line)
+    return Example(views, label, cells[layout.inputs[0]] if layout.group is None else group, line)
+
+
+def _rows(text: str, delimiter: str, skip_lines: int) -> list[Row]:
+    if delimiter != "\t":
+        return list(_parse(text, delimiter, skip_lines))
+    # Spreadsheets quote the cells of a TSV file. Most programs do not, and their text may start with a quote.
+    try:
+        rows = list(_parse(text, delimiter, skip_lines))
+        if not any("\t" in cell and "\n" in cell for _, cells in rows for cell in cells):
+            return rows
+    except DataFileError:
+        pass
+    return list(_parse(text, delimiter, skip_lines, quotes=False))
+
+
+def _parse(text: str, delimiter: str, skip_lines: int = 0, quotes: bool = True) -> Iterator[Row]:
+    """The rows that are not empty and that start after `skip_lines`."""
+    csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
+    reader = csv.reader(
+        (
+            line.rstrip(" \n") + "\n" if line.rstrip(" \n").endswith('"') else line
+            for line in io.StringIO(text)
+        ),
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
+    )
+    while True:
+        line = reader.line_num + 1
+        try:
+            cells = [cell.strip() for cell in next(reader)]
+        except StopIteration:
+            return
+        except csv.Error:
+            if line <= skip_lines:
+                continue
+            raise DataFileError(
+                'a cell that starts with a double quote must end with one; inside it, write " as ""', line
+            ) from None
+        if line > skip_lines and any(cells):
+            yield line, cells
+
+
+def _name(cell: str) -> str:
+    return " ".join(nfc(cell).casefold().replace("_", " ").split())
+
+
+def _find_layout(text: str, options: ReadOptions) -> tuple[str, _Layout]:
+    """The delimiter and the header: the row near the top that names the most of the wanted columns."""
+    top = "".join(islice(io.StringIO(text), TITLE_ROWS * 2))
+    delimiters = "\t,;|" if options.format == "tsv" else ",;\t|"
+    heads = {delimiter: list(islice(_leniently(top, delimiter), TITLE_ROWS)) for delimiter in delimiters}
+    chosen = [options.text_column, options.label_column, options.group_column, *(options.pair_columns or ())]
+    wanted = [{_name(name)} for name in chosen if name and not name.isdecimal()]
+    wanted += [set(TEXT_NAMES), set(LABEL_NAMES), {"answer"}]
+    candidates = [
+        (sum(not names.isdisjoint(map(_name, row[1])) for names in wanted), delimiter, row)
+        for delimiter, rows in heads.items()
+        for row in rows
+    ]
+    candidates.sort(key=lambda candidate: (-min(candidate[0], 2), candidate[2][0], -candidate[0]))
+    score, delimiter, header = candidates[0] if candidates else (0, delimiters[0], (1, []))
+    by_number = (options.text_column or "".join(options.pair_columns or ())).isdecimal()
+    if score == 0 or (by_number and score < 2 and header[0] > heads[delimiter][0][0]):
+        delimiter = max(delimiters, key=lambda d: min((len(cells) for _, cells in heads[d]), default=0))
+        header = heads[delimiter][0] if heads[delimiter] else header
+        if by_number:
+            return delimiter, _layout(header, options, named=False)
+    return delimiter, _layout(header, options, named=True)
+
+
+def _leniently(text: str, delimiter: str) -> Iterator[Row]:
+    for number, line in enumerate(text.split("\n"), 1):
+        cells = next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
+        if any(cell.strip() for cell in cells):
+            yield number, [cell.strip() for cell in cells]
+
+
+def _layout(row: Row, options: ReadOptions, named: bool) -> _Layout:
+    line, cells = row
+    names = [_name(cell) for cell in cells] if named else []
+    listed = ", ".join(quoted(cell, 30) for cell in cells[:20])
+
+    def column(given: str | None, usual: Sequence[str], option: str) -> int | None:
+        if (
+            given
+            and given.isdecimal()
+            and len(given) < 9
+            and given not in names
+            and 0 < int(given) <= len(cells)
+        ):
+            return int(given) - 1
+        sought = [_name(given)] if given else usual[:1] if usual[0] in names else usual
+        found = [index for index, name in enumerate(names) if name in sought]
+        if len(found) > 1:
+            both = " and ".join(f"{index + 1} ({quoted(cells[index])})" for index in found[:2])
+            raise DataFileError(f"the columns {both} could both be meant; choose one with {option}", line)
+        if given and not found:
+            raise DataFileError(f"{option} is {quoted(given)}, and the columns are: {listed}", line)
+        return found[0] if found else None
+
+    pair = options.pair_columns
+    if not (pair or options.text_column) and "text" not in names and set(PAIR_NAMES) <= set(names):
+        pair = PAIR_NAMES
+    found = [column(name, (), "--pair-columns") for name in pair] if pair else []
+    inputs = found or [column(options.text_column, TEXT_NAMES, "--text-column")]
+    if None in inputs:
+        raise DataFileError(
+            f"no column is called 'text'; the first row has: {listed}. Name it with --text-column or, "
+            "if there is no header, give numbers, as in --label-column 1 --text-column 2",
+            line,
+        )
+    label = column(options.label_column, LABEL_NAMES, "--label-column")
+    if label in inputs:
+        raise DataFileError("one column is both the text and the label; check --label-column", line)
+    group = column(options.group_column, GROUP_NAMES, "--group-column")
+    return _Layout(row if named else None, tuple(at for at in inputs if at is not None), label, group)
+
+
+def table_bytes(rows: Iterable[Sequence[object]], delimiter: str = ",") -> bytes:
+    """CSV in which text stays text: a cell that a spreadsheet would run gets a ' in front."""
+    table = io.StringIO()
+    csv.writer(table, delimiter=delimiter).writerows(map(_inert, row) for row in rows)
+    return table.getvalue().encode()
+
+
+def _inert(cell: object) -> object:
+    if not isinstance(cell, str) or NUMBER.fullmatch(cell):
+        return cell
+    return (
+        "'" + cell
+        if cell.lstrip().startswith(tuple("=+-@＝＋－＠")) or cell.startswith(("\t", "\r"))
+        else cell
+    )

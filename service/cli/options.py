@@ -1,0 +1,190 @@
+"""What the commands share: their options, reading data files, and progress bars."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import orjson
+from typer import Option
+
+from hdag_core.errors import InputError, quoted
+from hdag_core.formats.examples import DataFileError, Example, Format, ReadOptions, described, tally
+from hdag_core.formats.reading import by_line, read_examples
+from hdag_core.formats.source import decoded
+from hdag_core.kernels.base import KERNELS, Kernel, kernel_from_spec, presets
+from hdag_core.learning.problem import ClassWeight, Task
+from hdag_core.runtime import running
+from hdag_core.structures.base import Structure
+
+KernelOption = Annotated[
+    str,
+    Option("--kernel", "-k", metavar="KERNEL", help="A type's or a preset's name, JSON, or a file of JSON."),
+]
+WorkersOption = Annotated[
+    int | None, Option("--workers", min=1, metavar="N", help="Threads to use.  [default: one a core]")
+]
+TaskOption = Annotated[Task, Option("--task", help="What to learn.")]
+ClassWeightOption = Annotated[
+    str | None,
+    Option(
+        "--class-weight",
+        metavar="WEIGHTS",
+        help="Factors on C: `balanced`, LABEL=WEIGHT,LABEL=WEIGHT or a JSON object.",
+    ),
+]
+
+
+def _column(help: str, metavar: str = "NAME") -> Any:
+    return Annotated[str | None, Option(metavar=metavar, help=help)]
+
+
+_READ_OPTIONS = {
+    "format": Annotated[Format | None, Option(help="The data's format.  [default: by name and content]")],
+    "encoding": Annotated[str, Option(metavar="NAME", help="The data's encoding, such as latin-1.")],
+    "text_column": _column("The column, JSON key or KeLP part that holds the input.  [default: text]"),
+    "label_column": _column(
+        "The column, JSON key or CoNLL-U comment that holds the label.  [default: label]"
+    ),
+    "group_column": _column("The same for the group.  [default: group]"),
+    "pair_columns": _column("Two columns, read as the views question and answer.", "QUESTION,ANSWER"),
+    "skip_invalid": Annotated[
+        bool, Option("--skip-invalid", help="Report examples that cannot be used, and go on.")
+    ],
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(ReadOptions):
+    skip_invalid: bool = False
+
+
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace the command's parameter `reading: Reading` by the options that fill it."""
+
+    @functools.wraps(command)
+    def with_options(**arguments: Any) -> None:
+        chosen = {name: arguments.pop(name) for name in _READ_OPTIONS}
+        if (pair := chosen["pair_columns"]) is not None:
+            chosen["pair_columns"] = names = tuple(name.strip() for name in pair.split(","))
+            if len(names) != 2 or not all(names):
+                raise InputError(f"--pair-columns is {quoted(pair)}; give two names, as in question,answer")
+        command(**arguments, reading=Reading(**chosen))
+
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"] + [
+        inspect.Parameter(name, keyword, default=getattr(Reading, name), annotation=annotation)
+        for name, annotation in _READ_OPTIONS.items()
+    ]
+    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_options
+
+
+@dataclass(frozen=True)
+class Data:
+    """The examples of one file."""
+
+    name: str
+    examples: list[Example]
+
+    @property
+    def inputs(self) -> list[Structure]:
+        return [example.input for example in self.examples]
+
+    @property
+    def labels(self) -> list[Any]:
+        return [example.label for example in self.examples]
+
+    @property
+    def groups(self) -> list[Any]:
+        return [example.group for example in self.examples]
+
+    def by_line(self, *lists: str) -> AbstractContextManager[None]:
+        """Inside, an error about one of these examples names its file and line."""
+        return by_line(self.examples, self.name, *lists)
+
+
+def read_data(path: Path, reading: Reading, task: Task | None = None, kernel: Kernel | None = None) -> Data:
+    """Read a file, or standard input for `-`. With a task, every example needs a label."""
+    name, content = ("standard input", sys.stdin.buffer.read()) if str(path) == "-" else (str(path), path)
+    options = asdict(reading)
+    on_invalid = report_skipped if options.pop("skip_invalid") else None
+    return Data(
+        name, read_examples(content, task, kernel=kernel, name=name, on_invalid=on_invalid, **options)
+    )
+
+
+def report_skipped(faults: list[DataFileError]) -> None:
+    note(f"{faults[0].file}: left out {len(faults)} that cannot be used:\n{tally(faults)}")
+
+
+def note(message: str) -> None:
+    """Tell the user something, outside the command's output."""
+    print(f"hdag: {message}", file=sys.stderr)
+
+
+def parse_kernel(given: str) -> Kernel:
+    """The kernel of a --kernel option. A known name is never taken for a file."""
+    source, spec = "--kernel", given.strip()
+    try:
+        if spec.startswith(("{", '"')):
+            return kernel_from_spec(orjson.loads(spec))
+        if spec not in KERNELS.classes and spec not in presets() and _names_a_file(given):
+            source = given
+            return kernel_from_spec(orjson.loads(decoded(Path(given).read_bytes())))
+        return kernel_from_spec(spec)
+    except orjson.JSONDecodeError as error:
+        fault = f"""not JSON ({error.msg}); a kernel looks like '{{"type": "hdag", "max_size": 2}}'"""
+        raise DataFileError(fault, error.lineno, error.colno, source) from None
+    except InputError as error:
+        raise DataFileError(described(error), file=source) from None
+
+
+def _names_a_file(given: str) -> bool:
+    return "/" in given or given.endswith(".json") or Path(given[:200]).is_file()
+
+
+def parse_class_weight(given: str | None) -> ClassWeight:
+    if given is None or given == "balanced":
+        return None if given is None else "balanced"
+    try:
+        if given.lstrip().startswith("{"):
+            return dict(orjson.loads(given))
+        pairs = (pair.rsplit("=", 1) for pair in given.split(","))
+        return {label.strip(): float(weight) for label, weight in pairs}
+    except ValueError:
+        raise InputError(
+            f"--class-weight is {quoted(given)}; give balanced, or weights as in spam=5,other=1"
+        ) from None
+
+
+@contextmanager
+def working(workers: int | None = None) -> Iterator[None]:
+    """Run on this many threads and, on a terminal, show each long step as a bar."""
+    if not sys.stderr.isatty():
+        with running(workers=workers):
+            yield
+        return
+    from tqdm import tqdm
+
+    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    bars: list[Any] = []
+
+    def watch(step: str, done: int, total: int) -> None:
+        if bars and (bars[0].desc != step or bars[0].total != total or done < bars[0].n):
+            bars.pop().close()
+        if not bars:
+            bars.append(tqdm(desc=step, total=total, leave=False, delay=0.2, bar_format=layout))
+        bars[0].update(done - bars[0].n)
+
+    try:
+        with running(workers=workers, watch=watch):
+            yield
+    finally:
+        for bar in bars:
+            bar.close()
