@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import Discriminator, Tag, model_validator
 
+from hdag_core.errors import InputError
 from hdag_core.lazy import lazy
 from hdag_core.structures.base import (
     AttributesAsWritten,
@@ -18,6 +19,7 @@ from hdag_core.structures.base import (
     nfc,
 )
 from hdag_core.structures.graph import Graph
+from hdag_core.structures.links import TextLink
 
 
 def _token_shape(token: object) -> str | None:
@@ -57,20 +59,42 @@ class Text(Structure):
     shape: ClassVar[str] = "text"
 
     text: String
+    links: tuple[TextLink, ...] = ()
 
     @model_validator(mode="before")
     @classmethod
     def _from_string(cls, value: Any) -> Any:
         return {"text": value} if isinstance(value, str) else value
 
+    @model_validator(mode="after")
+    def _links_lead_to_words(self) -> Self:
+        for index, link in enumerate(self.links):
+            for end, offset in (("source", link.source), ("target", link.target)):
+                if not self.text[offset : offset + 1].strip():
+                    raise InputError(
+                        f"no word is at character {offset} of the text's {len(self.text)}; give the offset, "
+                        "from 0, of a character in the word",
+                        ("links", index, end),
+                    )
+        return self
+
     @lazy
     def analyses(self) -> dict[str, Any]:
         """What each language resource made of this text, as JSON data, so that none reads it twice."""
         return {}
 
+    @lazy
+    def decoded(self) -> dict[str, Any]:
+        """The `analyses` that have been checked, in the form in which they are used."""
+        return {}
+
+    def token_spans(self) -> list[tuple[int, int]]:
+        """Where each word and punctuation mark starts and ends."""
+        # \w leaves out combining marks, without which a Hindi or Thai word falls apart.
+        marks = "".join(sorted(letter for letter in set(self.text) if unicodedata.category(letter)[0] == "M"))
+        pattern = rf"[\w{marks}]+|\S[{marks}]*" if marks else r"\w+|\S"
+        return [match.span() for match in re.finditer(pattern, self.text)]
+
     def as_tokens(self) -> Tokens:
         """The lower-cased words and punctuation marks."""
-        text = nfc(self.text).lower()
-        # \w leaves out combining marks, without which a Hindi or Thai word falls apart.
-        marks = "".join(sorted({letter for letter in text if unicodedata.category(letter)[0] == "M"}))
-        return Tokens(tokens=tuple(re.findall(rf"[\w{marks}]+|\S", text)))
+        return Tokens(tokens=tuple([nfc(self.text[start:end]).lower() for start, end in self.token_spans()]))

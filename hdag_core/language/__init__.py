@@ -1,0 +1,1 @@
+"""Language resources: spaCy pipelines, WordNet, word vectors and sentence embeddings."""

@@ -1,0 +1,91 @@
+"""Analysing each text once, in batches, however many mappings read it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from hdag_core.errors import InputError, ModelFileError
+from hdag_core.language.parse import Parse
+from hdag_core.language.pipelines import ENGLISH, parse_texts
+from hdag_core.language.treebank import parse_of
+from hdag_core.structures.base import Structure, convert_each, nfc
+from hdag_core.structures.conllu import Conllu
+from hdag_core.structures.inputs import Views
+from hdag_core.structures.tokens import Text
+
+Analysis = TypeVar("Analysis")
+
+
+def analyse(inputs: Sequence[Structure], pipeline: str = ENGLISH, reader: str = "the mapping") -> list[Parse]:
+    """The parse of each text or CoNLL-U input. An InputError's location starts with the input's index."""
+    readable = texts_or_conllu(inputs, reader)
+    parses = analysed_once(
+        {index: text for index, text in enumerate(readable) if isinstance(text, Text)},
+        f"pipeline:{pipeline}",
+        lambda texts: parse_texts(texts, pipeline),
+        Parse.to_json,
+        Parse.from_json,
+    )
+    return [
+        _with_links(parses[index], structure) if isinstance(structure, Text) else parse_of(structure)
+        for index, structure in enumerate(readable)
+    ]
+
+
+def texts_or_conllu(inputs: Sequence[Structure], reader: str) -> list[Text | Conllu]:
+    def checked(structure: Structure) -> Text | Conllu:
+        if isinstance(structure, Text | Conllu):
+            return structure
+        remedy = "name one with `view`" if isinstance(structure, Views) else "give those, or leave it out"
+        raise InputError(
+            f"{reader} reads text and CoNLL-U, and this input is of the shape {structure.shape!r}; {remedy}"
+        )
+
+    return convert_each(checked, inputs)
+
+
+def analysed_once(
+    texts: dict[int, Text],
+    resource: str,
+    compute: Callable[[list[str]], Sequence[Analysis]],
+    to_json: Callable[[Analysis], Any],
+    from_json: Callable[[str, Any], Analysis],
+) -> dict[int, Analysis]:
+    """What the resource makes of each text, by the input's index. Only new, distinct texts are computed."""
+    waiting: dict[str, list[int]] = {}
+    for index, text in texts.items():
+        if resource in text.decoded:
+            continue
+        if resource not in text.analyses:
+            waiting.setdefault(nfc(text.text), []).append(index)
+            continue
+        try:
+            text.decoded[resource] = from_json(nfc(text.text), text.analyses[resource])
+        except ValueError as error:
+            cause = error if type(error) is ValueError else "it holds values of the wrong kind"
+            message = f"the stored analysis of a text is damaged ({cause}); copy the model again, or retrain"
+            raise ModelFileError(message, (index,)) from None
+    try:
+        results = compute(list(waiting)) if waiting else []
+    except InputError as error:
+        if error.location:
+            error.location = (list(waiting.values())[int(error.location[0])][0],)
+        raise
+    for indexes, result in zip(waiting.values(), results, strict=True):
+        stored = to_json(result)
+        for index in indexes:
+            texts[index].decoded[resource], texts[index].analyses[resource] = result, stored
+    return {index: text.decoded[resource] for index, text in texts.items()}
+
+
+def _with_links(parse: Parse, text: Text) -> Parse:
+    if not text.links or not parse.words:
+        return parse
+    composed = parse.text == text.text
+
+    def word(offset: int) -> int:
+        return parse.word_at(offset if composed else len(nfc(text.text[: offset + 1])) - 1)
+
+    return replace(
+        parse, links=[(word(link.source), word(link.target), link.relation) for link in text.links]
+    )

@@ -1,0 +1,93 @@
+"""The one form of analysed text, whether a pipeline or a CoNLL-U file gave it."""
+
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from pydantic import TypeAdapter
+
+from hdag_core.errors import InputError
+from hdag_core.lazy import lazy
+from hdag_core.structures.conllu import top_down
+
+_WORD_COLUMNS = ("starts", "ends", "lemmas", "pos", "tags", "heads", "relations")
+_STORED = (*_WORD_COLUMNS, "sentences", "entities", "chunks")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parse:
+    """Columns with an entry for each word. Words count from 0 through all sentences; ranges are half open."""
+
+    text: str  # in NFC
+    words: list[str]
+    starts: list[int]  # offsets in the text
+    ends: list[int]
+    lemmas: list[str]  # in lower case
+    pos: list[str]  # universal, such as NOUN; empty if unknown
+    tags: list[str]  # the language's own, such as NNS, or else the universal ones
+    heads: list[int]  # -1 for a root
+    relations: list[str]  # to the head; "root" for a root, and empty in a sentence that is not parsed
+    sentences: list[int]  # each one's first word
+    entities: list[tuple[int, int, str]]  # first word, end, label; in order, and never overlapping
+    chunks: list[tuple[int, int, int]]  # first word, end, head word; likewise
+    links: list[tuple[int, int, str]] = field(default_factory=list)  # two words and their relation
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @lazy
+    def dependents(self) -> list[list[int]]:
+        """Each word's dependents in text order and, at index -1, the roots."""
+        dependents: list[list[int]] = [[] for _ in range(len(self) + 1)]
+        for word, head in enumerate(self.heads):
+            dependents[head].append(word)
+        return dependents
+
+    def word_at(self, offset: int) -> int:
+        return max(bisect_right(self.starts, offset) - 1, 0)
+
+    def require_dependencies(self) -> None:
+        if not all(self.relations):
+            raise InputError(
+                "the mapping reads dependencies, and this text has none; choose a pipeline with a parser, "
+                "or fill the HEAD column of the CoNLL-U"
+            )
+
+    def to_json(self) -> dict[str, Any]:
+        """Without what the text itself tells."""
+        return {name: getattr(self, name) for name in _STORED}
+
+    @classmethod
+    def from_json(cls, text: str, stored: Any) -> Self:
+        """Raises ValueError unless the data keep every promise above, since a model file brought them."""
+        if not isinstance(stored, dict) or set(stored) != set(_STORED):
+            raise ValueError("its columns are not those of a parse")
+        parse: Self = _PARSE.validate_python({**stored, "text": text, "words": []})
+        count = len(parse.starts)
+        if any(len(getattr(parse, name)) != count for name in _WORD_COLUMNS):
+            raise ValueError("its columns differ in length")
+        spans = list(zip(parse.starts, parse.ends, strict=True))
+        sentences = list(zip(parse.sentences, [*parse.sentences[1:], count], strict=False))
+        if not (
+            _in_order(spans, len(text))
+            and all(_in_order(ranges, count) for ranges in (sentences, parse.entities, parse.chunks))
+            and parse.sentences[:1] == [0][:count]
+            and all(first <= head < end for first, end, head in parse.chunks)
+        ):
+            raise ValueError("its spans are out of order")
+        if not all(-1 <= head < count for head in parse.heads) or len(top_down(parse.heads)) < count:
+            raise ValueError("its heads form no tree")
+        parse.words.extend(text[start:end] for start, end in spans)
+        return parse
+
+
+_PARSE: TypeAdapter[Any] = TypeAdapter(Parse)
+
+
+def _in_order(ranges: list[Any], limit: int) -> bool:
+    reached = 0
+    for first, end, *_ in ranges:
+        if not reached <= first < end <= limit:
+            return False
+        reached = end
+    return True

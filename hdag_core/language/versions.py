@@ -1,0 +1,29 @@
+"""Telling when a model meets other language resources than it was trained with."""
+
+import warnings
+from collections.abc import Mapping
+
+from hdag_core.errors import quoted
+from hdag_core.specs import Spec
+
+
+class ResourceVersionWarning(UserWarning):
+    """New text is analysed by another version than the training text was, which can cost accuracy."""
+
+
+def changed_resources(kernel: Spec, recorded: object) -> list[str]:
+    """A sentence for each resource whose installed version is not the one in a model's training record."""
+    if not isinstance(recorded, Mapping):
+        return []
+    installed = {name: version for part in kernel.walk() for name, version in part.resources().items()}
+    return [
+        f"the model was trained with {name} {quoted(recorded[name])}, and {quoted(version)} is installed; "
+        "scores may shift, so install that version or train the model again"
+        for name, version in installed.items()
+        if recorded.get(name, version) != version
+    ]
+
+
+def warn_of_changes(kernel: Spec, recorded: object) -> None:
+    for change in changed_resources(kernel, recorded):
+        warnings.warn(change, ResourceVersionWarning, stacklevel=3)

@@ -1,0 +1,102 @@
+"""What the mappings from text and CoNLL-U share."""
+
+from collections.abc import Mapping as Table
+from collections.abc import Sequence
+from typing import Literal
+
+from hdag_core.errors import located
+from hdag_core.language.analysis import analyse
+from hdag_core.language.catalog import ResourceName
+from hdag_core.language.parse import Parse
+from hdag_core.language.pipelines import ENGLISH, pipeline_versions
+from hdag_core.language.wordnet import wordnet, wordnet_versions
+from hdag_core.mappings.base import Mapping
+from hdag_core.runtime import announce, report
+from hdag_core.structures.base import Structure, Weight
+
+AttributeKind = Literal["word", "lemma", "tag", "pos", "relation", "shape", "entity", "sense", "hypernym"]
+
+SECONDS_A_WORD, BYTES_A_WORD = 3e-5, 2e3
+HYPERNYMS = slice(3, 7)  # the three levels above these are too general to tell nouns apart
+_NOUNS = ("NOUN", "PROPN")
+
+
+class ParseMapping(Mapping):
+    """Reads text through a spaCy pipeline, and CoNLL-U as it is. A subclass defines `build`."""
+
+    pipeline: ResourceName = ENGLISH
+
+    def build(self, parse: Parse) -> Structure:
+        raise NotImplementedError(f"{type(self).__name__} must define build")
+
+    def apply(self, inputs: Sequence[Structure]) -> list[Structure]:
+        parses = analyse(inputs, self.pipeline, f"the {self.type} mapping")
+        words = sum(map(len, parses))
+        announce("mapping text", SECONDS_A_WORD * words, BYTES_A_WORD * words)
+        built = []
+        for index, parse in enumerate(parses):
+            if index % 512 == 0:
+                report("mapping text", index, len(parses))
+            with located(index):
+                built.append(self.build(parse))
+        return built
+
+    def resources(self) -> dict[str, str]:
+        return pipeline_versions(self.pipeline)
+
+
+class AttributeMapping(ParseMapping):
+    """Gives each word attributes such as `lemma:dog`: one for each kind in `attributes`, at its weight."""
+
+    attributes: dict[AttributeKind, Weight] = {"lemma": 1.0, "tag": 0.3}
+
+    def apply(self, inputs: Sequence[Structure]) -> list[Structure]:
+        if self._reads_wordnet:
+            wordnet()  # if it is missing, say so before the wait for the parser
+        return super().apply(inputs)
+
+    def resources(self) -> dict[str, str]:
+        return super().resources() | (wordnet_versions() if self._reads_wordnet else {})
+
+    @property
+    def _reads_wordnet(self) -> bool:
+        return bool(self.attributes.get("sense") or self.attributes.get("hypernym"))
+
+
+def word_attributes(parse: Parse, weights: Table[AttributeKind, float]) -> list[dict[str, float]]:
+    attributes: list[dict[str, float]] = [{} for _ in parse.words]
+    for kind, weight in weights.items():
+        if weight:
+            for word, value in _values(parse, kind):
+                if value:
+                    attributes[word][f"{kind}:{value}"] = weight
+    return attributes
+
+
+def _values(parse: Parse, kind: AttributeKind) -> list[tuple[int, str]]:
+    match kind:
+        case "word":
+            return list(enumerate(map(str.lower, parse.words)))
+        case "shape":
+            return list(enumerate(map(_shape, parse.words)))
+        case "entity":
+            return [(word, label) for first, end, label in parse.entities for word in range(first, end)]
+        case "sense" | "hypernym":
+            first_sense = wordnet().first_sense
+            nouns = [word for word, pos in enumerate(parse.pos) if pos in _NOUNS]
+            senses = [(word, sense) for word in nouns if (sense := first_sense(parse.lemmas[word], "n"))]
+            if kind == "sense":
+                return [(word, sense.lexical_class.removeprefix("noun.")) for word, sense in senses]
+            return [(word, name) for word, sense in senses for name in sense.path[HYPERNYMS]]
+        case "relation":
+            parse.require_dependencies()
+            return list(enumerate(parse.relations))
+        case _:
+            return list(enumerate({"lemma": parse.lemmas, "tag": parse.tags, "pos": parse.pos}[kind]))
+
+
+def _shape(word: str) -> str:
+    """How a word is written, unless in plain lower case."""
+    if any(map(str.isdigit, word)):
+        return "digits"
+    return "upper" if word.isupper() and len(word) > 1 else "title" if word[0].isupper() else ""
