@@ -59,7 +59,7 @@ class Batch(ABC):
 
 
 def checked(values: Floats) -> Floats:
-    if not np.isfinite(values).all():
+    if not _all_finite(values.ravel()):
         raise LimitError(
             "a kernel value overflows 64-bit floating point; lower the weights, the decay, the skip or the "
             "degree, or set a smaller max_size"
@@ -136,6 +136,14 @@ def nearest(rows: Batch, columns: Batch, count: int) -> tuple[np.ndarray, Floats
 
     each_tile(rows, columns, keep)
     return indexes, values
+
+
+@compiled
+def _all_finite(values: Floats) -> bool:
+    finite = 0
+    for index in range(len(values)):
+        finite += abs(values[index]) < np.inf
+    return finite == len(values)
 
 
 @compiled

@@ -10,7 +10,7 @@ from hdag_core.engine.batch import TILE_SECONDS, Batch, Tiles
 from hdag_core.engine.feature_index import INDEX_SECONDS, FeatureBatch
 from hdag_core.engine.features import Features
 from hdag_core.engine.graph_tables import Tables
-from hdag_core.engine.hdag_listing import ENTRY, FEATURES, PARTS, STEPS, count_entries, list_features
+from hdag_core.engine.hdag_listing import FEATURES, STEPS, count_entries, list_features
 from hdag_core.engine.hdag_pairwise import RowPlan, pair_values, plan_rows, row_bytes
 from hdag_core.errors import LimitError
 from hdag_core.lazy import lazy
@@ -21,6 +21,8 @@ Route = Literal["cheapest", "listed", "pairwise"]
 LISTING_SECONDS = 10e-9  # a step
 LISTING_SET_UP_SECONDS = 1e-4
 MOST_STEPS = 2e6  # for one graph
+ALWAYS_LISTED_STEPS = 4000  # a self-kernel of so few is not worth setting up the recursion
+SMALLEST_VALUE = 1e-290
 # A batch lists this many features, or this many a graph if that is more. The largest graphs go without.
 MOST_FEATURES, MOST_FEATURES_A_GRAPH = 40e6, 4000
 
@@ -55,14 +57,25 @@ class HDAGBatch(Batch):
         return np.concatenate(run_all("counting features", work, spans(self.size, 512)))
 
     @lazy
+    def totals(self) -> list[float]:
+        """The counts of the whole batch. As plain numbers they settle a small batch's choices quickly."""
+        totals: list[float] = (self.counts[0] if self.size == 1 else self.counts.sum(axis=0)).tolist()
+        return totals
+
+    @property
+    def budget(self) -> float:
+        return max(MOST_FEATURES, MOST_FEATURES_A_GRAPH * self.size)
+
+    @property
+    def all_listable(self) -> bool:
+        return self.totals[FEATURES] <= self.budget
+
+    @lazy
     def listable(self) -> Flags:
         features = self.counts[:, FEATURES]
-        budget = max(MOST_FEATURES, MOST_FEATURES_A_GRAPH * self.size)
-        if features.sum() <= budget:
-            return np.ones(self.size, np.bool_)
         order = np.argsort(features, kind="stable")
         listable = np.zeros(self.size, np.bool_)
-        listable[order[np.cumsum(features[order]) <= budget]] = True
+        listable[order[np.cumsum(features[order]) <= self.budget]] = True
         return listable
 
     def _listing_seconds(self) -> float:
@@ -86,34 +99,25 @@ class HDAGBatch(Batch):
     @lazy
     def listed(self) -> FeatureBatch:
         """Graphs that cannot be listed have no features here."""
-        return FeatureBatch(self._list(np.flatnonzero(self.listable)))
+        return FeatureBatch(self._list(None if self.all_listable else self.listable))
 
-    def _list(self, graphs: Ints) -> Features:
-        counts = self.counts[graphs].astype(np.int64)
-        room = offsets_of(counts[:, FEATURES])
-        seconds = LISTING_SECONDS * int(counts[:, STEPS].sum())
-        announce("listing features", seconds, 16.0 * room[-1])
-        keys, weights, lengths = (
-            np.empty(room[-1], np.uint64),
-            np.empty(room[-1]),
-            np.zeros(self.size, np.int64),
-        )
+    def _list(self, chosen: Flags | None) -> Features:
+        counts = self.counts if chosen is None else np.where(chosen[:, None], self.counts, 0.0)
+        features, _, steps = self.totals if chosen is None else counts.sum(axis=0)
+        announce("listing features", LISTING_SECONDS * steps, 16 * features)
+        keys, weights = np.empty(int(features), np.uint64), np.empty(int(features))
+        lengths = np.zeros(self.size, np.int64)
+        runs = spans(self.size, _run_length(self.size, 20 * LISTING_SECONDS * steps))
+        room = offsets_of(counts[:, FEATURES].astype(np.int64)) if len(runs) > 1 else [0]
 
-        def work(span: tuple[int, int]) -> slice:
-            first, end = span
-            most, at = counts[first:end].max(axis=0), room[first]
-            entries = np.empty(most[FEATURES], ENTRY), np.empty(most[PARTS], ENTRY)
-            written = list_features(
-                self.arrays, graphs[first:end], self.width, self.step, self.relax,
-                *entries, keys[at:], weights[at:], lengths,
-            )  # fmt: skip
+        def work(run: tuple[int, int]) -> slice:
+            at, settings = room[run[0]], (self.width, self.step, self.relax)
+            written = list_features(self.arrays, *run, counts, *settings, keys[at:], weights[at:], lengths)
             return slice(at, at + written)
 
         # Repeated features left gaps between the runs.
         end = 0
-        for run in run_all(
-            "listing features", work, spans(len(graphs), _run_length(len(graphs), 30 * seconds))
-        ):
+        for run in run_all("listing features", work, runs):
             start, end = end, end + run.stop - run.start
             if start != run.start:
                 keys[start:end], weights[start:end] = keys[run], weights[run]
@@ -134,33 +138,36 @@ class HDAGBatch(Batch):
     # What a batch does
 
     def self_kernels(self) -> Floats:
+        small = self.totals[STEPS] <= ALWAYS_LISTED_STEPS and self.route != "pairwise"
+        values = self.listed.listed.squares() if small else self._self_kernels_by_either_route()
+        if min(values.tolist(), default=1.0) < SMALLEST_VALUE:
+            self._refuse_underflow(values)
+        return values
+
+    def _self_kernels_by_either_route(self) -> Floats:
         # Each graph's route depends on that graph alone, so a cached value is the value computed anew.
-        by_listing = self.counts[:, STEPS] * LISTING_SECONDS < (
-            self.bulk**2 if self.route == "cheapest" else np.inf
+        worthwhile = np.maximum(self.bulk**2 / LISTING_SECONDS, ALWAYS_LISTED_STEPS)
+        by_listing = self.counts[:, STEPS] <= {"listed": MOST_STEPS, "pairwise": -1}.get(
+            self.route, worthwhile
         )
-        by_listing &= self.route != "pairwise"
-        if "listed" in self.__dict__ and self.listable.all():
-            values = self.listed.diag.copy()
+        if "listed" in self.__dict__ and self.all_listable:
+            values = self.listed.listed.squares()
         else:
-            values = self._list(np.flatnonzero(by_listing)).squares()
-        if not by_listing.all():
-            graphs = np.flatnonzero(~by_listing)
+            values = self._list(by_listing).squares() if by_listing.any() else np.zeros(self.size)
+        if len(graphs := np.flatnonzero(~by_listing)):
             seconds = float(np.square(self.bulk[graphs]).sum())
             announce("self-kernels", seconds, row_bytes(self.plan, self.tables, self.width))
+            # At least two a task, so that the tables of two huge graphs are not held at once.
             runs = [
-                graphs[start:stop]
-                for start, stop in spans(len(graphs), _run_length(len(graphs), 10 * seconds))
+                graphs[a:b] for a, b in spans(len(graphs), max(2, _run_length(len(graphs), 10 * seconds)))
             ]
-            values[graphs] = np.concatenate(
-                run_all("self-kernels", lambda run: self._pairs(self, run, run), runs)
-            )
-        if values.min(initial=1.0) < 1e-290:
-            self._refuse_underflow(values)
+            parts = run_all("self-kernels", lambda run: self._pairs(self, run, run), runs)
+            values[graphs] = np.concatenate(parts)
         return values
 
     def _refuse_underflow(self, values: Floats) -> None:
         bounds = self.tables.starts[:, 1]
-        for graph in np.flatnonzero(values < 1e-290):
+        for graph in np.flatnonzero(values < SMALLEST_VALUE):
             if self.tables.attributes["weight"][bounds[graph] : bounds[graph + 1]].any():
                 raise LimitError(
                     "a kernel value underflows 64-bit floating point; raise the attributes' weights"
@@ -195,13 +202,13 @@ class HDAGBatch(Batch):
 
     def scorer(self, coefficients: Floats) -> Callable[[Self], Floats]:
         by_pairs = super().scorer(coefficients)
-        if self.route == "pairwise" or not self.listable.all():
+        if self.route == "pairwise" or not self.all_listable:
             return by_pairs
         folded = self.listed.scorer(coefficients)
-        return lambda rows: folded(rows.listed) if rows.listable.all() else by_pairs(rows)
+        return lambda rows: folded(rows.listed) if rows.all_listable else by_pairs(rows)
 
     def features(self) -> Features | None:
-        return self.listed.listed if self.listable.all() else None
+        return self.listed.listed if self.all_listable else None
 
 
 def _run_length(count: int, seconds: float) -> int:

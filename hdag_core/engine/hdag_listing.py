@@ -225,20 +225,30 @@ def _chain(
 @compiled
 def list_features(
     tables: tuple[Ints, Records, Records, Records, Records],
-    graphs: Ints,
+    first: int,
+    end: int,
+    counts: Floats,
     width: int,
     step: int,
     relax: bool,
-    features: Records,
-    parts: Records,
     keys: Keys,
     weights: Floats,
     lengths: Ints,
 ) -> int:
-    """Write these graphs' distinct features one after another, and each graph's number of them."""
-    places = np.empty(4 * len(features) + 2, np.int32)
+    """Write the graphs' distinct features one after another, and each graph's number of them.
+
+    A graph whose counts are 0 is left out.
+    """
+    most_features = most_parts = 0
+    for graph in range(first, end):
+        most_features = max(most_features, int(counts[graph, FEATURES]))
+        most_parts = max(most_parts, int(counts[graph, PARTS]))
+    features, parts = np.empty(most_features, ENTRY), np.empty(most_parts, ENTRY)
+    places = np.empty(4 * most_features + 2, np.int32)
     written = 0
-    for graph in graphs:
+    for graph in range(first, end):
+        if not counts[graph, FEATURES]:
+            continue
         found = list_entries(graph_at(graph, *tables), width, step, relax, features, parts)
         cells = 2
         while cells < 2 * found:
