@@ -1,0 +1,1 @@
+"""Why a kernel or a model gave its answer."""
