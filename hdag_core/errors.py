@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 
 from pydantic import ValidationError
 
@@ -51,12 +52,27 @@ def located(*steps: str | int) -> Iterator[None]:
         raise
 
 
+_IN_JSON_WORDS = {
+    **dict.fromkeys(("tuple_type", "list_type"), "expected a list"),
+    **dict.fromkeys(("dict_type", "model_type", "dataclass_type"), "expected an object"),
+    "missing": "this is required; add it",
+}
+
+
+def _document_steps(location: Sequence[str | int]) -> list[str | int]:
+    """Our unions tag their branches "<like this>", which is no step. A user's own key may look the same."""
+    return [
+        step
+        for before, step in pairwise(("", *location))
+        if before in ("<object>", "views") or not (str(step).startswith("<") and str(step).endswith(">"))
+    ]
+
+
 def faults(error: ValidationError) -> list[InputError]:
     """Pydantic's findings, located in the JSON as it was written and without an echo of it."""
     found = []
     for line in error.errors(include_url=False, include_input=False):
-        # Our unions tag their branches "<like this>", which is no step in the document.
-        steps = [step for step in line["loc"] if not (isinstance(step, str) and step[:1] + step[-1:] == "<>")]
+        steps = _document_steps(line["loc"])
         cause = line.get("ctx", {}).get("error")
         if isinstance(cause, InputError):
             found.append(InputError(cause.detail, (*steps, *cause.location)))
@@ -64,6 +80,8 @@ def faults(error: ValidationError) -> list[InputError]:
             found.append(InputError("unknown field; remove it or check its spelling", tuple(steps)))
         elif line["type"] == "recursion_loop":
             found.append(InputError("nested too deeply; use a flatter layout", tuple(steps[:8])))
+        elif line["type"] in _IN_JSON_WORDS:
+            found.append(InputError(_IN_JSON_WORDS[line["type"]], tuple(steps)))
         else:
             found.append(InputError(line["msg"].removeprefix("Value error, "), tuple(steps)))
     return found
