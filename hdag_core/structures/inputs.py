@@ -7,13 +7,14 @@ from pydantic import Discriminator, Tag, TypeAdapter, ValidationError
 
 from hdag_core.errors import InputError, faults, quoted
 from hdag_core.structures.base import String, Structure, expecting
+from hdag_core.structures.conllu import Conllu
 from hdag_core.structures.graph import Graph
 from hdag_core.structures.proposition import Proposition
 from hdag_core.structures.tokens import Text, Tokens
 from hdag_core.structures.tree import Tree
 from hdag_core.structures.vector import Vector
 
-_KEYS = ("nodes", "tokens", "text", "tree", "vector", "proposition", "views")
+_KEYS = ("nodes", "tokens", "text", "tree", "conllu", "vector", "proposition", "views")
 
 
 def _input_shape(value: object) -> str | None:
@@ -53,6 +54,7 @@ Input = Annotated[
     | Annotated[Tokens, Tag("<tokens>")]
     | Annotated[Text, Tag("<text>")]
     | Annotated[Tree, Tag("<tree>")]
+    | Annotated[Conllu, Tag("<conllu>")]
     | Annotated[Vector, Tag("<vector>")]
     | Annotated[Proposition, Tag("<proposition>")]
     | Annotated[Views, Tag("<views>")],
