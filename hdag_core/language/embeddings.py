@@ -1,0 +1,170 @@
+"""Sentence embeddings through ONNX Runtime: the mean of a transformer's token vectors, at unit length."""
+
+import base64
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hdag_core.errors import ResourceError, quoted
+from hdag_core.language.analysis import analysed_once, texts_or_conllu
+from hdag_core.language.catalog import Loaded, configured, fingerprint, optional_module
+from hdag_core.language.treebank import parse_of
+from hdag_core.runtime import announce, run_all, spans
+from hdag_core.structures.base import Structure
+from hdag_core.structures.tokens import Text
+
+Embeddings = NDArray[np.float32]
+
+MINI_LM = "all-MiniLM-L6-v2"
+# Found in the Hugging Face cache, once the user has fetched them.
+REPOSITORIES = {MINI_LM: "Xenova/all-MiniLM-L6-v2"}
+FILES = ("onnx/model.onnx", "tokenizer.json")
+
+SECONDS_A_CHARACTER, LOADING_SECONDS = 8e-5, 1.0
+WINDOW = 256  # tokens, where the tokeniser states no limit
+BATCH_TOKENS = 512
+
+
+class Embedder:
+    def __init__(self, model: Path, tokenizer: Path) -> None:
+        announce("loading the embedding model", LOADING_SECONDS, 2.0 * model.stat().st_size)
+        onnxruntime = optional_module("onnxruntime", "embeddings")
+        tokenizers = optional_module("tokenizers", "embeddings")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # our own threads take a batch each
+        try:
+            self.session = onnxruntime.InferenceSession(str(model), options, ["CPUExecutionProvider"])
+            self.tokenizer = tokenizers.Tokenizer.from_file(str(tokenizer))
+        except Exception as error:  # neither library has a class for its errors
+            message = f"the embedding model in {tokenizer.parent} cannot be loaded: {str(error)[:300]}"
+            raise ResourceError(f"{message}; fetch it again") from None
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation((self.tokenizer.truncation or {}).get("max_length", WINDOW))
+        self.input_names = [given.name for given in self.session.get_inputs()]
+        self.width = self._token_sums([self.tokenizer.encode("a").ids]).shape[1]
+
+    def embed(self, texts: Sequence[str]) -> Embeddings:
+        """A long text is read in windows, and an empty one is the zero vector."""
+        characters = sum(map(len, texts)) + 10 * len(texts)
+        announce(
+            "embedding", SECONDS_A_CHARACTER * characters, 100.0 * characters + 12.0 * self.width * len(texts)
+        )
+        # Windows of one length need no padding, so a text's vector does not depend on its company.
+        by_length: dict[int, list[tuple[int, list[int]]]] = defaultdict(list)
+        for index, text in enumerate(texts):
+            if text.strip():
+                encoding = self.tokenizer.encode(text)
+                for window in (encoding, *encoding.overflowing):
+                    by_length[len(window)].append((index, window.ids))
+        batches = [
+            windows[start:stop]
+            for length, windows in by_length.items()
+            if length
+            for start, stop in spans(len(windows), max(BATCH_TOKENS // length, 1))
+        ]
+        results = run_all("embedding", lambda batch: self._token_sums([ids for _, ids in batch]), batches)
+        sums = np.zeros((len(texts), self.width), np.float32)
+        for batch, result in zip(batches, results, strict=True):
+            np.add.at(sums, [index for index, _ in batch], result)
+        sums /= np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-30)
+        return sums
+
+    def _token_sums(self, windows: list[list[int]]) -> Embeddings:
+        ids = np.array(windows, np.int64)
+        known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        output = self.session.run(None, {name: known.get(name) for name in self.input_names})[0]
+        sums: Embeddings = output.sum(axis=1) if output.ndim == 3 else output  # some models pool themselves
+        return sums
+
+
+_EMBEDDERS: Loaded[Embedder] = Loaded()
+_VERSIONS: Loaded[str] = Loaded()
+
+
+def embedder(name: str) -> Embedder:
+    return _EMBEDDERS.get(_key(name), lambda: Embedder(*_files(name)))
+
+
+def embed(inputs: Sequence[Structure], name: str) -> list[Embeddings]:
+    """The vector of each text or CoNLL-U input."""
+    resource = f"embeddings:{name}"
+    texts = []
+    for structure in texts_or_conllu(inputs, "the embedding mapping"):
+        if not isinstance(structure, Text):
+            structure = structure.decoded.setdefault("text", Text(text=parse_of(structure).text))
+        texts.append(structure)
+    vectors = analysed_once(
+        dict(enumerate(texts)), resource, lambda new: list(embedder(name).embed(new)), _to_json, _from_json
+    )
+    return list(vectors.values())
+
+
+def embedding_names() -> list[str]:
+    """Of the models that are on this machine."""
+    found = []
+    for name in sorted({*REPOSITORIES, *configured("HDAG_EMBEDDINGS")}):
+        with suppress(ResourceError):
+            _files(name)
+            found.append(name)
+    return found
+
+
+def is_embedding_name(name: str) -> bool:
+    return name in REPOSITORIES or name in configured("HDAG_EMBEDDINGS")
+
+
+def embedding_versions(name: str) -> dict[str, str]:
+    try:
+        return {f"embeddings:{name}": _VERSIONS.get(_key(name), lambda: fingerprint(*_files(name)))}
+    except ResourceError:
+        return {}
+
+
+def _key(name: str) -> tuple[str, str | None]:
+    return name, configured("HDAG_EMBEDDINGS").get(name)
+
+
+def _files(name: str) -> tuple[Path, Path]:
+    """The model and its tokeniser."""
+    named = configured("HDAG_EMBEDDINGS")
+    if name in named:
+        folder = Path(named[name])
+        model = folder / "model.onnx" if (folder / "model.onnx").is_file() else folder / FILES[0]
+        if not (model.is_file() and (folder / FILES[1]).is_file()):
+            raise ResourceError(
+                f"HDAG_EMBEDDINGS puts {quoted(name)} in {folder}, which must hold tokenizer.json, and "
+                "model.onnx or onnx/model.onnx; correct the folder"
+            )
+        return model, folder / FILES[1]
+    if name not in REPOSITORIES:
+        raise ResourceError(
+            f"no embedding model is named {quoted(name)}; choose from: "
+            f"{', '.join(sorted({*REPOSITORIES, *named}))}, or name its folder in HDAG_EMBEDDINGS"
+        )
+    command = f"hf download {REPOSITORIES[name]} {' '.join(FILES)}"
+    try:
+        hub = optional_module("huggingface_hub", "embeddings")
+    except ResourceError as error:
+        raise ResourceError(f"{error} && {command}") from None
+    model, tokenizer = (hub.try_to_load_from_cache(REPOSITORIES[name], file) for file in FILES)
+    if not (isinstance(model, str) and isinstance(tokenizer, str)):
+        raise ResourceError(f"the embedding model {quoted(name)} is not on this machine; run: {command}")
+    return Path(model), Path(tokenizer)
+
+
+def _to_json(vector: Embeddings) -> str:
+    return base64.b64encode(vector.astype("<f4").tobytes()).decode()
+
+
+def _from_json(_text: str, stored: Any) -> Embeddings:
+    if not isinstance(stored, str):
+        raise ValueError("its embedding is no string")
+    vector = np.frombuffer(base64.b64decode(stored, validate=True), "<f4")
+    if not (len(vector) and (np.abs(vector) <= 1.001).all()):
+        raise ValueError("its embedding is no unit vector")
+    return vector.astype(np.float32)
