@@ -39,6 +39,12 @@ def anchors_of(structure: Structure) -> Anchors | None:
     return Anchors(parse.text, spans)
 
 
+def words_of(structure: Structure) -> Sequence[Words]:
+    """What `anchored` noted, or nothing."""
+    origin = structure.__dict__.get(_ORIGIN)
+    return origin[1] if isinstance(origin, tuple) else ()
+
+
 def anchored(structure: Made, parse: Parse, words: Sequence[Words]) -> Made:
     """Note the words of each node, in the order of the structure's nodes."""
     structure.__dict__[_ORIGIN] = parse, words

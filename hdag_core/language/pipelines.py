@@ -19,7 +19,7 @@ from hdag_core.runtime import announce, report
 ENGLISH = "en_core_web_sm"
 
 LOADING_SECONDS, LOADING_BYTES = 2.0, 200e6
-SECONDS_A_CHARACTER, BYTES_A_CHARACTER = 2.5e-5, 10e3  # the memory is that of one batch
+SECONDS_A_CHARACTER, BYTES_A_CHARACTER = 6e-5, 10e3  # the memory is that of one batch
 BATCH_CHARACTERS = 12_000
 # spaCy keeps every string that it meets, so a long-lived server starts afresh now and then.
 MOST_STRINGS = 2_000_000

@@ -89,8 +89,8 @@ def word_vectors(words: Sequence[str], name: str) -> Embeddings:
         return embedder(name).embed(words)
     raise ResourceError(
         f"no word vectors are named {quoted(name)}; choose from: "
-        f"{', '.join(sorted({*named, *REPOSITORIES, *configured('HDAG_EMBEDDINGS')}))}, or name their file in "
-        "HDAG_WORD_VECTORS"
+        f"{', '.join(sorted({*named, *REPOSITORIES, *configured('HDAG_EMBEDDINGS')}))}, or name their "
+        "file in HDAG_WORD_VECTORS"
     )
 
 
