@@ -2,7 +2,9 @@
 
 import pkgutil
 import sys
-from importlib import import_module
+from collections.abc import Sequence
+from importlib import import_module, metadata
+from typing import Annotated
 
 import typer
 
@@ -17,12 +19,33 @@ app = typer.Typer(
 )
 
 
-def main() -> None:
+def _show_version(asked: bool) -> None:
+    if asked:
+        try:
+            print("hdag", metadata.version("hdag"))
+        except metadata.PackageNotFoundError:
+            print("hdag (a checkout that is not installed)")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
     for module in pkgutil.iter_modules(__path__):
         import_module(f"{__name__}.{module.name}")
     try:
-        app(prog_name="hdag")
+        app(arguments, prog_name="hdag")
     except HDAGError as error:
         sys.exit(f"hdag: {error}")
     except OSError as error:
         sys.exit(f"hdag: {error.filename}: {error.strerror}" if error.filename else f"hdag: {error}")
+    except MemoryError as error:
+        sys.exit(f"hdag: out of memory; use fewer examples or a smaller kernel. {error}".rstrip())

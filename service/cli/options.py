@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -14,9 +15,11 @@ from typer import Option
 
 from hdag_core.errors import InputError, quoted
 from hdag_core.formats.examples import DataFileError, Example, Format, ReadOptions, described, tally
+from hdag_core.formats.models import open_model
 from hdag_core.formats.reading import by_line, read_examples
 from hdag_core.formats.source import decoded
 from hdag_core.kernels.base import KERNELS, Kernel, kernel_from_spec, presets
+from hdag_core.learning.model import Model
 from hdag_core.learning.problem import ClassWeight, Task
 from hdag_core.runtime import running
 from hdag_core.structures.base import Structure
@@ -126,6 +129,32 @@ def report_skipped(faults: list[DataFileError]) -> None:
 def note(message: str) -> None:
     """Tell the user something, outside the command's output."""
     print(f"hdag: {message}", file=sys.stderr)
+
+
+def load_model(path: Path, encoding: str = "utf-8") -> Model:
+    """A model file of ours or of SVM-light-TK."""
+    try:
+        model = open_model(path.read_bytes(), encoding)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    for difference in model.training.get("notes", ()):
+        note(difference)
+    return model
+
+
+def check_output(output: Path | None, *inputs: Path | None) -> None:
+    """Find out before the work, and not after it, that the result cannot go there."""
+    if output is None or (output.exists() and not output.is_file() and not output.is_dir()):
+        return  # standard output, a device or a pipe
+    folder = output.resolve().parent
+    if output.is_dir():
+        raise InputError(f"{output} is a folder; name a file to write")
+    if not folder.is_dir():
+        raise InputError(f"{output}: there is no folder {folder}; make it first")
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"{output}: its folder cannot be written to; choose another")
+    if output.exists() and any(path and path.exists() and path.samefile(output) for path in inputs):
+        raise InputError(f"{output} is also read by this command, and would be lost; name another output")
 
 
 def parse_kernel(given: str) -> Kernel:

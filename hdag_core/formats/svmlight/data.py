@@ -18,7 +18,9 @@ from hdag_core.formats.examples import (
     tried,
 )
 from hdag_core.structures.base import Structure
-from hdag_core.structures.inputs import Views
+from hdag_core.structures.inputs import inside
+from hdag_core.structures.tree import Tree
+from hdag_core.structures.vector import Vector
 
 # In this format `(A a b)` has one leaf and `( (S a))` has a root. Our trees show both with this sign.
 BLANK = "\N{OPEN BOX}"
@@ -28,6 +30,7 @@ _SPACE = re.compile(r"\s", re.ASCII)
 _MARKER = re.compile(r"\|[BE][A-Z]\|", re.IGNORECASE)
 _TARGET = re.compile(r"\s*([^\s|]*)")
 _VECTOR_PIECE = re.compile(r"\|[BE]V\||#|[^\s|#]+|\|\S*")
+_TREE_PIECE = re.compile(r"\(\s*[^\s()]*|\)|[^\s()]+", re.ASCII)
 _QUERY = re.compile(r"\s+qid:([^\s|]+)")
 
 
@@ -48,7 +51,7 @@ def read_example(line: str, number: int) -> Example:
     if forest >= 0 and "#" not in line[at:forest]:
         _refuse_markers(line, at, forest, number, "before the first |BT|")
         trees, at = _forest(line, forest, number)
-    views = Views(views={"trees": tuple(trees), "vectors": tuple(_vectors(line, at, number))})
+    views = input_at({"views": {"trees": trees, "vectors": _vectors(line, at, number)}}, number)
     label = int(target) if target.is_integer() and abs(target) < 2**53 else target
     return Example(views, label, query[1] if query else None, number)
 
@@ -112,3 +115,36 @@ def _vectors(line: str, start: int, number: int) -> list[Structure]:
             raise DataFileError(f"one vector has the feature {name[:20]} twice; keep one", number, column)
         vectors[-1][name] = number_at(value, "the value", number, column + len(index) + 1)
     return [input_at({"vector": vector}, number) for vector in vectors]
+
+
+def trees_of(example: Structure) -> list[Tree]:
+    return [part for part in inside(example) if isinstance(part, Tree)]
+
+
+def vectors_of(example: Structure) -> list[dict[str, float]]:
+    vectors = (part.vector for part in inside(example) if isinstance(part, Vector))
+    return [vector for vector in vectors if isinstance(vector, dict)]
+
+
+def write_example(target: float, example: Structure) -> str:
+    """The line of an example that was read from this format, spelled as version 1.5 needs it."""
+    line = repr(target)
+    if trees := trees_of(example):
+        line += "".join(f" |BT| {_written(tree)}" for tree in trees) + " |ET|"
+    if vectors := vectors_of(example):
+        in_order = (sorted(vector.items(), key=lambda pair: (len(pair[0]), pair[0])) for vector in vectors)
+        line += " |BV|".join("".join(f" {name}:{value!r}" for name, value in v) for v in in_order) + " |EV|"
+    return line
+
+
+def _written(tree: Tree) -> str:
+    pieces = []
+    for piece in _TREE_PIECE.findall(tree.tree):  # the text as it came: the tool does not normalise Unicode
+        if piece == ")":
+            pieces.append(piece)
+        elif piece[0] == "(":
+            label = piece[1:].lstrip(" \t\n\r\f\v")
+            pieces.append(" (" if label == BLANK else f" ({label}")
+        else:
+            pieces.append(f" {piece.replace(BLANK, ' ')}" if BLANK in piece else f" ({piece})")
+    return "".join(pieces).replace(") (", ")(")[1:]

@@ -1,0 +1,102 @@
+"""Training as `svm_learn` does it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hdag_core.engine.arrays import Floats, compiled
+from hdag_core.engine.batch import Batch, matrix
+from hdag_core.errors import InputError, LimitError, located
+from hdag_core.formats.svmlight.data import trees_of, vectors_of
+from hdag_core.formats.svmlight.flags import Flags, kernel_of, reads_trees, reads_vectors
+from hdag_core.formats.svmlight.model import SVMLightModel
+from hdag_core.learning import solvers
+from hdag_core.learning.problem import Problem
+from hdag_core.runtime import report
+from hdag_core.structures.base import Structure
+from hdag_core.structures.inputs import Views
+
+
+def learn(inputs: Sequence[Structure], targets: Sequence[float], flags: Flags) -> SVMLightModel:
+    """The model. Its flags hold the cost that was used."""
+    _check_parts(inputs, flags)
+    if flags["z"] == "r" and flags["j"] != 1:
+        raise InputError("-j weighs the positives of a classification; leave it out under -z r")
+    if flags["z"] == "c" and 0 in targets:
+        raise InputError(
+            "the target is 0, which asks the tool for transduction; write the classes as 1 and -1",
+            ("labels", targets.index(0)),
+        )
+    kernel = kernel_of(flags)
+    with located("inputs"):
+        batch = kernel.read(inputs)
+        cost = flags["c"] or _default_cost(batch, kernel.read([Views(views={})]))
+    if flags["z"] == "r":
+        problem = Problem.of(targets, "regression", cost, epsilon=flags["w"])
+    else:
+        problem = Problem.of(
+            [1 if target > 0 else -1 for target in targets], C=cost, class_weight={1: flags["j"]}
+        )
+    gram = matrix(batch, batch)
+    solution = problem.solve(gram) if flags["b"] else _without_bias(problem, gram)
+    coefficients = solution.coefficients[:, -1]
+    kept = np.flatnonzero(coefficients)
+    support = tuple(inputs[index] for index in kept)
+    return SVMLightModel(
+        {**flags, "c": cost}, support, coefficients[kept], 0.0 - float(solution.bias[-1]), len(inputs)
+    )
+
+
+def _check_parts(inputs: Sequence[Structure], flags: Flags) -> None:
+    """Refuse flags under which the kernel would see nothing."""
+    has_trees = any(tree.labels for example in inputs for tree in trees_of(example))
+    has_vectors = any(any(vectors_of(example)) for example in inputs)
+    if flags["t"] != 5 and not any(any(vectors_of(example)[:1]) for example in inputs):
+        fault = f"-t {flags['t']} reads each example's first vector, and none has one; give -t 5 for trees"
+    elif reads_trees(flags) and not has_trees and (flags["C"] != "+" or not has_vectors):
+        fault = f"-C {flags['C']} reads trees, and no example has one; give -C V for vectors"
+    elif reads_vectors(flags) and not has_vectors and flags["C"] != "+":
+        fault = f"-C {flags['C']} reads vectors, and no example has one; give -C T for trees"
+    else:
+        return
+    raise InputError(fault, ("inputs",))
+
+
+def _default_cost(batch: Batch, empty: Batch) -> float:
+    """1 / r², where r is the examples' mean distance from an empty example."""
+    squares = batch.diag - 2 * matrix(batch, empty)[:, 0] + empty.diag[0]
+    radius = float(np.sqrt(np.maximum(squares, 0)).mean())
+    if not 1e-6 <= radius < 1e100:
+        raise InputError("these kernel values give no default cost; check the flags, or set one with -c")
+    return 1 / radius**2
+
+
+def _without_bias(problem: Problem, gram: Floats) -> solvers.Solution:
+    costs = problem.C * problem.weights
+    if problem.task == "classification":
+        examples, positive = np.arange(len(problem)), problem.targets == 1
+        above, below = np.where(positive, examples, -1), np.where(positive, -1, examples)
+        return solvers.without_bias(gram, above, below, costs)
+    coefficients, errors, rounds = np.zeros(len(gram)), -problem.targets, 10_000
+    for done in range(rounds):
+        report("training", done, rounds)
+        if _descend(gram, costs, problem.epsilon, coefficients, errors) < solvers.TOLERANCE / 10:
+            return solvers.Solution(coefficients[:, None], np.zeros(1))
+    raise LimitError("the solver did not converge; lower -c, or normalise with -N 3")
+
+
+@compiled
+def _descend(gram: Floats, costs: Floats, tube: float, coefficients: Floats, errors: Floats) -> float:
+    """One round of coordinate descent on β·Kβ / 2 - y·β + tube |β|. Returns the largest move of a value."""
+    largest = 0.0
+    for index in range(len(gram)):
+        curvature = max(gram[index, index], 1e-12)
+        free = coefficients[index] - errors[index] / curvature
+        size = min(max(abs(free) - tube / curvature, 0.0), costs[index])
+        change = (size if free > 0 else -size) - coefficients[index]
+        if change != 0:
+            coefficients[index] += change
+            largest = max(largest, abs(change) * curvature)
+            for other in range(len(gram)):
+                errors[other] += change * gram[index, other]
+    return largest

@@ -1,0 +1,59 @@
+"""The mappings behind the kernels of SVM-light-TK's models."""
+
+from typing import Literal
+
+from pydantic import StrictBool
+
+from hdag_core.errors import InputError, quoted
+from hdag_core.mappings.base import Mapping
+from hdag_core.structures.base import Structure
+from hdag_core.structures.inputs import Views, wrong_shape
+from hdag_core.structures.tokens import Tokens
+from hdag_core.structures.tree import Tree
+from hdag_core.structures.vector import Vector
+
+
+class SVMLightViews(Mapping):
+    """A tree, a vector or views of them, as the two lists `trees` and `vectors`.
+
+    A dense vector's features are numbered from 1. With `first_vector`, the result is that vector alone.
+    """
+
+    type: Literal["svmlight"] = "svmlight"
+    first_vector: StrictBool = False
+
+    def rewrite(self, structure: Structure) -> Structure:
+        if isinstance(structure, Tree | Vector):
+            structure = Views(views={"trees" if isinstance(structure, Tree) else "vectors": structure})
+        if not isinstance(structure, Views):
+            raise InputError(
+                "SVM-light-TK's kernels read a tree, a vector, or the views 'trees' and 'vectors'; this "
+                f"input is of the shape {structure.shape!r}"
+            )
+        for name in structure.views.keys() - {"trees", "vectors"}:
+            raise InputError(
+                f"SVM-light-TK's kernels read the views 'trees' and 'vectors', not {quoted(name)}"
+            )
+        trees, vectors = (structure.members(n) if n in structure.views else () for n in ("trees", "vectors"))
+        vectors = tuple(map(_numbered, vectors))
+        if self.first_vector:
+            return vectors[0] if vectors else Vector(vector={})
+        return Views.model_validate({"views": {"trees": trees, "vectors": vectors}})
+
+
+def _numbered(vector: Structure) -> Structure:
+    if isinstance(vector, Vector) and not isinstance(vector.vector, dict):
+        return Vector(vector={str(index): value for index, value in enumerate(vector.vector, 1)})
+    return vector
+
+
+class RootChildren(Mapping):
+    """The labels of the root's children, as tokens."""
+
+    type: Literal["root-children"] = "root-children"
+
+    def rewrite(self, structure: Structure) -> Tokens:
+        if not isinstance(structure, Tree):
+            raise wrong_shape("the root-children mapping", "trees", structure)
+        nodes = zip(structure.labels, structure.parents, strict=True)
+        return Tokens(tokens=tuple(label for label, parent in nodes if parent == 0))
