@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, BinaryIO
 
 import orjson
 from typer import Option
 
 from hdag_core.errors import InputError, quoted
+from hdag_core.files import written_atomically
 from hdag_core.formats.examples import DataFileError, Example, Format, ReadOptions, described, tally
 from hdag_core.formats.models import open_model
 from hdag_core.formats.reading import by_line, read_examples
@@ -23,6 +24,8 @@ from hdag_core.learning.model import Model
 from hdag_core.learning.problem import ClassWeight, Task
 from hdag_core.runtime import running
 from hdag_core.structures.base import Structure
+
+DELIMITERS = {".csv": ",", ".tsv": "\t"}
 
 KernelOption = Annotated[
     str,
@@ -155,6 +158,17 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
         raise InputError(f"{output}: its folder cannot be written to; choose another")
     if output.exists() and any(path and path.exists() and path.samefile(output) for path in inputs):
         raise InputError(f"{output} is also read by this command, and would be lost; name another output")
+
+
+@contextmanager
+def output_file(path: Path | None) -> Iterator[BinaryIO]:
+    """A file that is written whole or not at all, or else standard output."""
+    if path is None or str(path) == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    else:
+        with written_atomically(path) as file:
+            yield file
 
 
 def parse_kernel(given: str) -> Kernel:

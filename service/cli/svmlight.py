@@ -104,8 +104,8 @@ def _surprises(data: Data, flags: Flags) -> list[str]:
     for line, tree in trees:
         if BLANK in tree.tree and any(BLANK in label[1:] for label in tree.labels):
             return [
-                f"{data.name}, line {line} has a leaf of several words; SVM-light-TK splits such leaves when it "
-                "writes a model, and they stay whole here"
+                f"{data.name}, line {line} has a leaf of several words; SVM-light-TK splits such leaves "
+                "when it writes a model, and they stay whole here"
             ]
     return []
 
@@ -115,7 +115,8 @@ def _measures(truth: np.ndarray, answers: np.ndarray) -> str:
     right, total, hits = int((truth == answers).sum()), len(truth), int((truth & answers).sum())
     precision, recall = hits / max(answers.sum(), 1), hits / max(truth.sum(), 1)
     return (
-        f"Accuracy on test set: {right / total:.2%} ({right} correct, {total - right} incorrect, {total} total)\n"
+        f"Accuracy on test set: {right / total:.2%} ({right} correct, {total - right} incorrect, "
+        f"{total} total)\n"
         f"Precision/recall on test set: {precision:.2%}/{recall:.2%}\n"
         f"F1-measure on test set: {2 * hits / max(answers.sum() + truth.sum(), 1):.2%}"
     )

@@ -1,0 +1,118 @@
+"""`hdag classify`: a model's answers for the inputs in a file."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import orjson
+from typer import Argument, Option
+
+from hdag_core.errors import InputError
+from hdag_core.formats.tables import table_bytes
+from hdag_core.learning.model import Model
+from hdag_core.structures.base import nfc
+from hdag_core.structures.tokens import Text
+from service.cli import app
+from service.cli.options import (
+    DELIMITERS,
+    Data,
+    Reading,
+    WorkersOption,
+    check_output,
+    load_model,
+    note,
+    output_file,
+    read_data,
+    reads_data,
+    working,
+)
+
+Answer = dict[str, Any]
+
+
+@app.command()
+@reads_data
+def classify(
+    model_file: Annotated[Path, Argument(metavar="MODEL", help="A model file, ours or SVM-light-TK's.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="The inputs; - is standard input.")],
+    reading: Reading,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output", "-o", help="A .csv or .tsv table, or else JSON Lines.  [default: standard output]"
+        ),
+    ] = None,
+    workers: WorkersOption = None,
+) -> None:
+    """Give each input its label, its value or its rank."""
+    check_output(output, model_file, file)
+    with working(workers):
+        model = load_model(model_file, reading.encoding)
+        data = read_data(file, reading, kernel=model.kernel)
+        if reading.format is None:
+            _refuse_labels_in_text(model, data)
+        with data.by_line():
+            answers = _answers(model, data)
+    with output_file(output) as stream:
+        if output and (delimiter := DELIMITERS.get(output.suffix.lower())):
+            stream.write(table_bytes(_table(data, answers), delimiter))
+        else:
+            for example, answer in zip(data.examples, answers, strict=True):
+                stream.write(
+                    orjson.dumps(answer | {"line": example.line}, option=orjson.OPT_NON_STR_KEYS) + b"\n"
+                )
+    if model.classes and None not in data.labels:
+        right = sum(
+            nfc(str(a["label"])) == nfc(str(label)) for a, label in zip(answers, data.labels, strict=True)
+        )
+        note(f"{right} of {len(answers)} agree with the file's labels ({right / len(answers):.1%})")
+
+
+def _refuse_labels_in_text(model: Model, data: Data) -> None:
+    """A `LABEL text` file that was taken for plain text would give the model its own answers as words."""
+    classes = set(map(str, model.classes))
+    firsts = [
+        e.input.text.split()[:1] if isinstance(e.input, Text) and e.label is None else []
+        for e in data.examples
+    ]
+    if data.name.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".json", ".jsonl")):
+        return
+    if len(firsts) > 1 and sum(not classes.isdisjoint(first) for first in firsts) > 0.9 * len(firsts):
+        raise InputError(
+            f"{data.name}: its lines start with the model's labels; give --format labelled, or --format text "
+            "if those words are part of the text"
+        )
+
+
+def _answers(model: Model, data: Data) -> list[Answer]:
+    if model.task == "classification":
+        predictions = model.classify(data.inputs)
+        return [{name: value for name, value in vars(p).items() if value is not None} for p in predictions]
+    values = model.predict(data.inputs).tolist()
+    if model.task == "regression":
+        return [{"value": value} for value in values]
+    answers: list[Answer] = [{} for _ in values]
+    placed: dict[object, int] = defaultdict(int)
+    for index in sorted(range(len(values)), key=lambda index: -values[index]):
+        group = data.examples[index].group
+        placed[str(group)] += 1
+        answers[index] = {"score": values[index], "rank": placed[str(group)], "group": group}
+    return answers
+
+
+def _table(data: Data, answers: list[Answer]) -> Iterator[list[Any]]:
+    has_text = any(isinstance(structure, Text) for structure in data.inputs)
+    for index, (example, answer) in enumerate(zip(data.examples, answers, strict=True)):
+        cells: Answer = {"line": example.line}
+        if has_text:
+            cells["text"] = example.input.text if isinstance(example.input, Text) else ""
+        for name, value in answer.items():
+            if name in ("scores", "probabilities"):
+                prefix = "score" if name == "scores" else "probability"
+                cells |= {f"{prefix} {label}": number for label, number in value.items()}
+            else:
+                cells[name] = value
+        if index == 0:
+            yield list(cells)
+        yield list(cells.values())
