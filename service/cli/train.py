@@ -1,0 +1,72 @@
+"""`hdag train`: from a file of labelled examples to a model file."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from hdag_core.errors import quoted
+from hdag_core.learning import training
+from hdag_core.learning.model import Model
+from service.cli import app
+from service.cli.options import (
+    ClassWeightOption,
+    KernelOption,
+    Reading,
+    TaskOption,
+    WorkersOption,
+    check_output,
+    note,
+    parse_class_weight,
+    parse_kernel,
+    read_data,
+    reads_data,
+    working,
+)
+
+
+@app.command()
+@reads_data
+def train(
+    file: Annotated[Path, Argument(metavar="FILE", help="Labelled examples; - is standard input.")],
+    reading: Reading,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The model file.  [default: FILE's name with .hdag, here]")
+    ] = None,
+    kernel: KernelOption = "hdag",
+    task: TaskOption = "classification",
+    cost: Annotated[
+        float, Option("-C", "--C", help="The cost of a training error; lower is smoother.")
+    ] = 10.0,
+    class_weight: ClassWeightOption = None,
+    epsilon: Annotated[float, Option(help="Regression ignores errors up to this.")] = 0.1,
+    workers: WorkersOption = None,
+) -> None:
+    """Train a model to classify, to predict a number or to rank."""
+    stem = "model" if str(file) == "-" else Path(file.name.removesuffix(".gz")).stem
+    output = output or Path(f"{stem}.hdag")
+    check_output(output, file)
+    with working(workers):
+        chosen, weights = parse_kernel(kernel), parse_class_weight(class_weight)
+        data = read_data(file, reading, task, chosen)
+        with data.by_line():
+            model = training.train(
+                data.inputs,
+                data.labels,
+                chosen,
+                C=cost,
+                class_weight=weights,
+                task=task,
+                groups=data.groups,
+                epsilon=epsilon,
+            )
+        model.save(output)
+    note(f"wrote {output}: {_summary(model, len(data.examples))}")
+
+
+def _summary(model: Model, examples: int) -> str:
+    learned: str = model.task
+    if model.classes:
+        names = ", ".join(quoted(label, 20) for label in model.classes[:8])
+        learned = f"{len(model.classes)} classes ({names}{', ...' if len(model.classes) > 8 else ''})"
+    return f"{learned} from {examples} examples, by the method {model.training['method']}"
