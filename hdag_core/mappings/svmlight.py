@@ -1,4 +1,4 @@
-"""The mappings behind the kernels of SVM-light-TK's models."""
+"""The mapping behind the kernels of SVM-light-TK's models."""
 
 from typing import Literal
 
@@ -7,8 +7,7 @@ from pydantic import StrictBool
 from hdag_core.errors import InputError, quoted
 from hdag_core.mappings.base import Mapping
 from hdag_core.structures.base import Structure
-from hdag_core.structures.inputs import Views, wrong_shape
-from hdag_core.structures.tokens import Tokens
+from hdag_core.structures.inputs import Views
 from hdag_core.structures.tree import Tree
 from hdag_core.structures.vector import Vector
 
@@ -45,15 +44,3 @@ def _numbered(vector: Structure) -> Structure:
     if isinstance(vector, Vector) and not isinstance(vector.vector, dict):
         return Vector(vector={str(index): value for index, value in enumerate(vector.vector, 1)})
     return vector
-
-
-class RootChildren(Mapping):
-    """The labels of the root's children, as tokens."""
-
-    type: Literal["root-children"] = "root-children"
-
-    def rewrite(self, structure: Structure) -> Tokens:
-        if not isinstance(structure, Tree):
-            raise wrong_shape("the root-children mapping", "trees", structure)
-        nodes = zip(structure.labels, structure.parents, strict=True)
-        return Tokens(tokens=tuple(label for label, parent in nodes if parent == 0))
