@@ -46,6 +46,7 @@ class Embedder:
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation((self.tokenizer.truncation or {}).get("max_length", WINDOW))
         self.input_names = [given.name for given in self.session.get_inputs()]
+        self.words: dict[str, Embeddings] = {}  # for word_vectors
         self.width = self._token_sums([self.tokenizer.encode("a").ids]).shape[1]
 
     def embed(self, texts: Sequence[str]) -> Embeddings:

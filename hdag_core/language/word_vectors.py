@@ -10,6 +10,7 @@ from hdag_core.errors import ResourceError, quoted
 from hdag_core.language.catalog import Loaded, configured, fingerprint
 from hdag_core.language.embeddings import (
     REPOSITORIES,
+    Embedder,
     Embeddings,
     embedder,
     embedding_versions,
@@ -18,6 +19,7 @@ from hdag_core.language.embeddings import (
 from hdag_core.runtime import announce
 from hdag_core.structures.base import nfc
 
+MOST_WORDS = 100_000  # that an embedding model remembers
 _LAYOUT = "each line holds a word and its numbers in UTF-8 text, as GloVe, fastText and word2vec write them"
 
 
@@ -86,12 +88,22 @@ def word_vectors(words: Sequence[str], name: str) -> Embeddings:
             raise ResourceError(f"{message} ({error}); correct the path") from None
         return file.vectors(words)
     if is_embedding_name(name):
-        return embedder(name).embed(words)
+        return _embedded(words, embedder(name))
     raise ResourceError(
         f"no word vectors are named {quoted(name)}; choose from: "
         f"{', '.join(sorted({*named, *REPOSITORIES, *configured('HDAG_EMBEDDINGS')}))}, or name their "
         "file in HDAG_WORD_VECTORS"
     )
+
+
+def _embedded(words: Sequence[str], model: Embedder) -> Embeddings:
+    """Each word as a sentence of its own. Words come again and again, so they are kept."""
+    if len(model.words) > MOST_WORDS:
+        model.words = {}
+    known = model.words
+    if new := [word for word in dict.fromkeys(words) if word not in known]:
+        known.update(zip(new, model.embed(new), strict=True))
+    return np.array([known[word] for word in words], np.float32).reshape(len(words), model.width)
 
 
 def word_vector_versions(name: str) -> dict[str, str]:

@@ -7,6 +7,7 @@ import mmap
 import os
 import re
 from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from hdag_core.language.catalog import Loaded
 
 DEBIAN_FOLDER = "/usr/share/wordnet"
 PARTS = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
+SHORTEST_LINE = 32  # bytes of a synset, so that offsets divided by it stay apart
 
 # The lexicographers' files in the order of their numbers: see lexnames(5WN).
 _CLASSES = """adj.all adj.pert adv.all noun.Tops noun.act noun.animal noun.artifact noun.attribute noun.body
@@ -38,6 +40,7 @@ _ENDINGS = {
 class Sense(NamedTuple):
     lexical_class: str  # such as noun.animal
     path: tuple[str, ...]  # synsets, from the most general to the sense itself: entity.n.01 ... dog.n.01
+    numbers: tuple[int, ...]  # the same synsets, each by a number of its own below WordNet.size
 
 
 class WordNet:
@@ -45,6 +48,10 @@ class WordNet:
         self._indexes = {part: _mapped(folder / f"index.{name}") for part, name in PARTS.items()}
         self._data = {part: _mapped(folder / f"data.{name}") for part, name in PARTS.items()}
         self._irregular = {part: _mapped(folder / f"{name}.exc") for part, name in PARTS.items()}
+        *firsts, self.size = accumulate(
+            (len(data) // SHORTEST_LINE + 1 for data in self._data.values()), initial=0
+        )
+        self._first_numbers = dict(zip(PARTS, firsts, strict=True))
         stated = re.search(rb"Word[Nn]et (\d[\w.]*)", self._data["n"][:4000])
         self.version = stated[1].decode() if stated else "unknown"
         self.first_sense = lru_cache(maxsize=100_000)(self._first_sense)
@@ -59,13 +66,13 @@ class WordNet:
         if offset is None:
             return None
         lexical_class = self._synset(offset, part)[1]
-        path: list[str] = []
+        path: dict[str, int] = {}
         while offset is not None:
-            name, _, offset = self._synset(offset, part)
+            name, _, above = self._synset(offset, part)
             if name in path:  # WordNet 3.0 has a cycle among its verbs
                 break
-            path.append(name)
-        return Sense(lexical_class, tuple(reversed(path)))
+            path[name], offset = self._first_numbers[part] + offset // SHORTEST_LINE, above
+        return Sense(lexical_class, tuple(reversed(path)), tuple(reversed(path.values())))
 
     def _offsets(self, lemma: str, part: str) -> list[int]:
         fields = _entry(self._indexes[part], lemma)
