@@ -41,7 +41,8 @@ class DataFileError(InputError):
     """A fault in a data file. Lines and columns count from 1, and 0 stands for none."""
 
     def __init__(self, fault: str, line: int = 0, column: int = 0, file: str = "") -> None:
-        place = ", ".join(filter(None, [file, line and f"line {line}", column and f"column {column}"]))  # type: ignore[list-item]
+        places = [(file, file), (line, f"line {line}"), (column, f"column {column}")]
+        place = ", ".join(text for known, text in places if known)
         super().__init__(f"{place}: {fault}" if place else fault)
         self.fault, self.line, self.column, self.file = fault, line, column, file
 
@@ -86,6 +87,13 @@ def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
 
 def input_at(document: Any, line: int, column: int = 1) -> Structure:
     """An input from its JSON form, whose text starts at this place in the file."""
+    if isinstance(document, dict) and (at := document.get("tree", "").find("\xa0(")) >= 0:
+        above = document["tree"][:at].split("\n")
+        raise DataFileError(
+            "a no-break space, which would become part of a label; replace these by plain spaces",
+            line + len(above) - 1,
+            len(above[-1]) + (column if len(above) == 1 else 1),
+        )
     try:
         return parse_input(document)
     except InputError as error:

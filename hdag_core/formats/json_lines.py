@@ -55,7 +55,7 @@ def _records(text: str) -> Iterator[tuple[int, str]]:
     """Each record's first line and its text."""
     opening = re.match(r"\s*(?:(\[)|(?=\{[ \t]*\n))", text)
     if not opening:
-        yield from numbered_lines(text)
+        yield from (found for found in numbered_lines(text) if not found[1].startswith(("#", "//")))
         return
     # Records over several lines. Only the standard decoder says where one ends.
     decoder, at, line, counted = json.JSONDecoder(parse_int=str), opening.end(), 1, 0

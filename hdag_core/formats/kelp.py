@@ -31,9 +31,12 @@ def read_kelp(text: str, options: ReadOptions) -> Iterator[Found]:
 
 def _example(line: str, number: int, options: ReadOptions) -> Example:
     views = {}
-    for name, kind, start, stop in _parts(line, number):
+    for opening, stop in _parts(line, number):
+        kind, name, start = opening[1], opening[2] or str(len(views)), opening.end()
         if name in views:
-            raise DataFileError(f"two parts have the name {quoted(name)}; rename one", number, start)
+            raise DataFileError(
+                f"two parts have the name {quoted(name)}; rename one", number, opening.start() + 1
+            )
         views[name] = kind, line[start:stop], number, start + 1
     if options.text_column and options.text_column not in views:
         names = ", ".join(map(quoted, list(views)[:20]))
@@ -48,9 +51,9 @@ def _example(line: str, number: int, options: ReadOptions) -> Example:
     return Example(structure, " ".join(labels) or None, line=number)
 
 
-def _parts(line: str, number: int) -> Iterator[tuple[str, str, int, int]]:
-    """Each part's name and kind, and where its content starts and stops."""
-    at, count = max(line.find("|B"), 0), 0
+def _parts(line: str, number: int) -> Iterator[tuple[re.Match[str], int]]:
+    """Each part's opening marker, and where its content stops."""
+    at = max(line.find("|B"), 0)
     while at < len(line):
         opening = _OPENING.match(line, at)
         if not opening:
@@ -65,8 +68,8 @@ def _parts(line: str, number: int) -> Iterator[tuple[str, str, int, int]]:
         stop = line.find(f"|E{kind}|", opening.end())
         if stop < 0 or _OPENING.search(line, opening.end(), stop):
             raise DataFileError(f"{quoted(opening[0])} is never closed; add |E{kind}|", number, at + 1)
-        yield opening[2] or str(count), kind, opening.end(), stop
-        at, count = stop + len(kind) + 3, count + 1
+        yield opening, stop
+        at = stop + len(kind) + 3
         while at < len(line) and line[at].isspace():
             at += 1
 
@@ -74,7 +77,8 @@ def _parts(line: str, number: int) -> Iterator[tuple[str, str, int, int]]:
 def _read_part(kind: str, content: str, line: int, column: int) -> Structure:
     document: Any
     if kind == "T":
-        document = {"tree": content.rstrip()}
+        document = {"tree": content.strip()}
+        column += len(content) - len(content.lstrip())
     elif kind == "S":
         document = content.strip()
     elif kind == "SQ":

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike, fspath
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any, TypeVar
 
 from hdag_core.errors import InputError, quoted
@@ -21,12 +21,13 @@ from hdag_core.formats.examples import (
     tally,
     tried,
 )
+from hdag_core.formats.guessing import format_of
 from hdag_core.formats.json_lines import read_json_lines
 from hdag_core.formats.kelp import read_kelp
 from hdag_core.formats.lines import read_labelled_lines, read_text_lines
 from hdag_core.formats.source import decoded
 from hdag_core.formats.svmlight.data import read_svmlight
-from hdag_core.formats.tables import has_header, read_table
+from hdag_core.formats.tables import read_table
 from hdag_core.formats.treebank import read_treebank
 from hdag_core.kernels.base import Kernel, KernelLike, kernel_from_spec
 from hdag_core.learning.problem import Task
@@ -45,27 +46,6 @@ _READERS: dict[Format, Callable[[str, ReadOptions], Iterator[Found]]] = {
     "klp": read_kelp,
     "conllu": read_conllu,
     "conllu-documents": read_conllu,
-}
-_SUFFIXES: dict[str, Format] = {
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".label": "labelled",
-    ".ptb": "treebank",
-    ".mrg": "treebank",
-    ".klp": "klp",
-    ".conllu": "conllu",
-}
-# How the first line of data starts, in the order in which they are tried.
-_OPENINGS: dict[Format, str] = {
-    "jsonl": r'\{\s*("|$)|\[\s*([{"]|$)',
-    "klp": r".*\|B[A-Z]+:",
-    "svmlight": r".*\|[BE][TV]\||[-+]?[\d.]+(\s+(qid|\d+):[-+\d.eE]+)+\s*(#|$)",
-    "conllu": r"\d[-.\d]*(\t[^\t]*){9}",
-    "treebank": r"([^\s()]+\s+)?\(\s*[^\s()]*\s*(\(|$)|([^\s()]+\s+)?\([^\s()]+ [^\s()]+\)$",
-    "labelled": r"__label__",
 }
 _WHERE_LABELS_GO: dict[Format | None, str] = {
     "jsonl": 'give it a "label", or name another key with --label-column',
@@ -104,7 +84,7 @@ def read_examples(
         raise InputError("--text-column and --pair-columns both name the input; give one of them")
     try:
         text = decoded(source, chosen.encoding)
-        format = chosen.format or _format_of(name, text, chosen, labelled=task is not None)
+        format = chosen.format or format_of(name, text, chosen, labelled=task is not None)
         found = list(_READERS[format](text, replace(chosen, format=format))) if text.strip() else []
     except DataFileError as error:
         raise error.in_file(name) from None
@@ -129,18 +109,6 @@ def by_line(examples: Sequence[Example], file: str, *lists: str) -> Iterator[Non
                     placed = DataFileError(described(error, 1), file=file)
                 error.detail, error.location = placed.detail, ()  # it keeps its class
         raise
-
-
-def _format_of(name: str, text: str, options: ReadOptions, labelled: bool) -> Format:
-    if by_name := _SUFFIXES.get(PurePath(name.lower().removesuffix(".gz")).suffix):
-        return by_name
-    first = re.search(r"^[ \t]*+(?!#|\*x\*|;;)(\S.{0,2000})", text, re.MULTILINE)
-    for format, opening in _OPENINGS.items():
-        if first and re.match(opening, first[1].rstrip()):
-            return format
-    if options.text_column or options.label_column or options.pair_columns or has_header(text):
-        return "csv"
-    return "labelled" if labelled else "text"
 
 
 def _with_labels(found: list[Found], task: Task, format: Format) -> list[Found]:

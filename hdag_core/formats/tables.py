@@ -4,8 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from typing import Literal
 
 from hdag_core.errors import quoted
 from hdag_core.formats.examples import (
@@ -60,11 +62,12 @@ def read_table(text: str, options: ReadOptions) -> Iterator[Found]:
         yield tried(_example, cells, line, layout, names)
 
 
-def has_header(text: str) -> bool:
-    """Whether the first line names a column of text, and perhaps others."""
-    first = text.lstrip()[:2000].partition("\n")[0]
-    names = {_name(cell.strip(' "')) for cell in re.split(r"[,;\t]", first)}
-    return bool(names & set(TEXT_NAMES)) and (bool(names & set(LABEL_NAMES)) or names == {"text"})
+def has_header(lines: Sequence[str]) -> bool:
+    """Whether one of these first lines of a file names the columns of a table."""
+    rows = [{_name(cell.strip(' "')) for cell in re.split(r"[,;\t]", line)} for line in lines]
+    return rows[:1] == [{"text"}] or any(
+        not row.isdisjoint(TEXT_NAMES) and not row.isdisjoint((*LABEL_NAMES, "answer", "id")) for row in rows
+    )
 
 
 def _example(cells: list[str], line: int, layout: _Layout, names: list[str]) -> Example:
@@ -87,46 +90,33 @@ def _example(cells: list[str], line: int, layout: _Layout, names: list[str]) -> 
     return Example(views, label, cells[layout.inputs[0]] if layout.group is None else group, line)
 
 
-def _rows(text: str, delimiter: str, skip_lines: int) -> list[Row]:
+def _rows(text: str, delimiter: str, header_line: int) -> list[Row]:
+    """The rows below the header that are not empty."""
+    csv.field_size_limit(max(csv.field_size_limit(), min(len(text) + 1, 2**31 - 1)))
+    # Spaces after a line's last quote are no fault.
+    lines = [f"{line.rstrip(' ')}\n" for line in text.split("\n")[header_line:]]
     if delimiter != "\t":
-        return list(_parse(text, delimiter, skip_lines))
+        return list(_parse(lines, delimiter, header_line))
     # Spreadsheets quote the cells of a TSV file. Most programs do not, and their text may start with a quote.
-    try:
-        rows = list(_parse(text, delimiter, skip_lines))
+    with suppress(DataFileError):
+        rows = list(_parse(lines, delimiter, header_line))
         if not any("\t" in cell and "\n" in cell for _, cells in rows for cell in cells):
             return rows
-    except DataFileError:
-        pass
-    return list(_parse(text, delimiter, skip_lines, quotes=False))
+    return list(_parse(lines, delimiter, header_line, quotes=False))
 
 
-def _parse(text: str, delimiter: str, skip_lines: int = 0, quotes: bool = True) -> Iterator[Row]:
-    """The rows that are not empty and that start after `skip_lines`."""
-    csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
-    reader = csv.reader(
-        (
-            line.rstrip(" \n") + "\n" if line.rstrip(" \n").endswith('"') else line
-            for line in io.StringIO(text)
-        ),
-        delimiter=delimiter,
-        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=True,
-    )
-    while True:
-        line = reader.line_num + 1
-        try:
-            cells = [cell.strip() for cell in next(reader)]
-        except StopIteration:
-            return
-        except csv.Error:
-            if line <= skip_lines:
-                continue
-            raise DataFileError(
-                'a cell that starts with a double quote must end with one; inside it, write " as ""', line
-            ) from None
-        if line > skip_lines and any(cells):
-            yield line, cells
+def _parse(lines: list[str], delimiter: str, lines_above: int, quotes: bool = True) -> Iterator[Row]:
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    reader = csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
+    line = lines_above + 1
+    try:
+        for written in reader:
+            if any(cells := [cell.strip() for cell in written]):
+                yield line, cells
+            line = lines_above + reader.line_num + 1
+    except csv.Error:
+        fault = 'a cell that starts with a double quote must end with one; inside it, write " as ""'
+        raise DataFileError(fault, line) from None
 
 
 def _name(cell: str) -> str:
@@ -139,22 +129,26 @@ def _find_layout(text: str, options: ReadOptions) -> tuple[str, _Layout]:
     delimiters = "\t,;|" if options.format == "tsv" else ",;\t|"
     heads = {delimiter: list(islice(_leniently(top, delimiter), TITLE_ROWS)) for delimiter in delimiters}
     chosen = [options.text_column, options.label_column, options.group_column, *(options.pair_columns or ())]
-    wanted = [{_name(name)} for name in chosen if name and not name.isdecimal()]
-    wanted += [set(TEXT_NAMES), set(LABEL_NAMES), {"answer"}]
-    candidates = [
-        (sum(not names.isdisjoint(map(_name, row[1])) for names in wanted), delimiter, row)
-        for delimiter, rows in heads.items()
-        for row in rows
-    ]
-    candidates.sort(key=lambda candidate: (-min(candidate[0], 2), candidate[2][0], -candidate[0]))
-    score, delimiter, header = candidates[0] if candidates else (0, delimiters[0], (1, []))
+    given = [{_name(name)} for name in chosen if name and not name.isdecimal()]
+    wanted = [*given, set(TEXT_NAMES), set(LABEL_NAMES), {"answer"}]
+    candidates = []
+    for delimiter, rows in heads.items():
+        widest = 0
+        for line, cells in rows:
+            names, width = set(map(_name, cells)), sum(map(bool, cells))
+            score = sum(not names.isdisjoint(sought) for sought in wanted)
+            # A cell of data may say "question". One such word makes a header only under a narrower title.
+            if score > 1 or (score and (width > widest or widest < 2 or any(names & name for name in given))):
+                candidates.append((-min(score, 2), line, -score, len(candidates), delimiter, cells))
+            widest = max(widest, width)
     by_number = (options.text_column or "".join(options.pair_columns or ())).isdecimal()
-    if score == 0 or (by_number and score < 2 and header[0] > heads[delimiter][0][0]):
-        delimiter = max(delimiters, key=lambda d: min((len(cells) for _, cells in heads[d]), default=0))
-        header = heads[delimiter][0] if heads[delimiter] else header
-        if by_number:
-            return delimiter, _layout(header, options, named=False)
-    return delimiter, _layout(header, options, named=True)
+    if candidates:
+        rank, line, _, _, delimiter, cells = min(candidates)
+        if not by_number or rank == -2 or _name(cells[0]) == "text":
+            # One column has no delimiter, so its commas need no quotes.
+            return "\t" if len(cells) == 1 else delimiter, _layout((line, cells), options, named=True)
+    delimiter = max(delimiters, key=lambda d: min((len(cells) for _, cells in heads[d]), default=0))
+    return delimiter, _layout(next(iter(heads[delimiter]), (1, [])), options, named=not by_number)
 
 
 def _leniently(text: str, delimiter: str) -> Iterator[Row]:
@@ -188,7 +182,8 @@ def _layout(row: Row, options: ReadOptions, named: bool) -> _Layout:
         return found[0] if found else None
 
     pair = options.pair_columns
-    if not (pair or options.text_column) and "text" not in names and set(PAIR_NAMES) <= set(names):
+    unclaimed = set(names) - {_name(options.label_column or "")}
+    if not (pair or options.text_column) and "text" not in names and set(PAIR_NAMES) <= unclaimed:
         pair = PAIR_NAMES
     found = [column(name, (), "--pair-columns") for name in pair] if pair else []
     inputs = found or [column(options.text_column, TEXT_NAMES, "--text-column")]

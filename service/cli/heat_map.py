@@ -50,7 +50,7 @@ def draw_heat_map(values: Floats, rows: Sequence[Example], columns: Sequence[Exa
             _number_cells(axes, image, shown)
         with warnings.catch_warnings(record=True) as caught, written_atomically(path) as file:
             warnings.simplefilter("always")
-            figure.savefig(file, format=path.suffix[1:].lower(), bbox_inches="tight")
+            figure.savefig(file, format=path.suffix[1:].lower(), bbox_inches="tight", pad_inches=0.25)
     if path.suffix.lower() != ".svg" and any("Glyph" in str(warning.message) for warning in caught):
         note("the picture's font lacks some of these characters; an .svg picture uses the viewer's fonts")
 

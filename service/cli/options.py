@@ -173,6 +173,14 @@ def output_file(path: Path | None) -> Iterator[BinaryIO]:
 
 def parse_kernel(given: str) -> Kernel:
     """The kernel of a --kernel option. A known name is never taken for a file."""
+    kernel = _kernel(given)
+    for part in kernel.walk():
+        for remark in getattr(part, "notes", list)():
+            note(remark)
+    return kernel
+
+
+def _kernel(given: str) -> Kernel:
     source, spec = "--kernel", given.strip()
     try:
         if spec.startswith(("{", '"')):

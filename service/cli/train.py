@@ -1,5 +1,6 @@
 """`hdag train`: from a file of labelled examples to a model file."""
 
+import unicodedata
 from pathlib import Path
 from typing import Annotated
 
@@ -8,9 +9,11 @@ from typer import Argument, Option
 from hdag_core.errors import quoted
 from hdag_core.learning import training
 from hdag_core.learning.model import Model
+from hdag_core.structures.base import nfc
 from service.cli import app
 from service.cli.options import (
     ClassWeightOption,
+    Data,
     KernelOption,
     Reading,
     TaskOption,
@@ -49,6 +52,7 @@ def train(
     with working(workers):
         chosen, weights = parse_kernel(kernel), parse_class_weight(class_weight)
         data = read_data(file, reading, task, chosen)
+        _note_lookalikes(data)
         with data.by_line():
             model = training.train(
                 data.inputs,
@@ -62,6 +66,18 @@ def train(
             )
         model.save(output)
     note(f"wrote {output}: {_summary(model, len(data.examples))}")
+
+
+def _note_lookalikes(data: Data) -> None:
+    """Labels are taken as they are written, but `Person` beside `person` is usually a slip."""
+    first: dict[str, str] = {}
+    for example in data.examples:
+        if isinstance(example.label, str):
+            key = unicodedata.normalize("NFKC", example.label).casefold().strip(" .")
+            if nfc(first.setdefault(key, example.label)) != nfc(example.label):
+                labels = f"{quoted(example.label)} and {quoted(first[key])}"
+                note(f"{data.name}, line {example.line}: {labels} are two classes; spell them alike for one")
+                return
 
 
 def _summary(model: Model, examples: int) -> str:

@@ -72,7 +72,7 @@ def _default_cost(batch: Batch, empty: Batch) -> float:
 
 
 def _without_bias(problem: Problem, gram: Floats) -> solvers.Solution:
-    costs = problem.C * problem.weights
+    costs = problem.costs
     if problem.task == "classification":
         examples, positive = np.arange(len(problem)), problem.targets == 1
         above, below = np.where(positive, examples, -1), np.where(positive, -1, examples)

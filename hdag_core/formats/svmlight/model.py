@@ -1,6 +1,5 @@
 """Model files: versions 1.2 and 1.5 are read, and 1.5 is written."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -88,8 +87,8 @@ def read_svmlight_model(text: str) -> SVMLightModel:
             f"the header counts {count - 1:g} support vectors, and {len(rest)} follow; copy the file again"
         )
         raise DataFileError(fault, values[-2][0])
-    # A line that is cut among its features would still be read.
-    if rest and not re.search(r"(\|E[TV]\|\s*|\n\s*)\Z", text[-1000:]):
+    # A line that is cut after a tree or a feature would still be read.
+    if rest and not text.rstrip(" ").endswith(("\n", "|EV|" if "|EV|" in text else "|ET|")):
         raise DataFileError("the last line is cut short; copy the file again", rest[-1][0])
     support = [read_example(line, number) for number, line in rest]
     coefficients = np.array([example.label for example in support], np.float64)

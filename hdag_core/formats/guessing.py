@@ -1,0 +1,53 @@
+"""Telling a data file's format from its name or its first lines."""
+
+import re
+from itertools import islice
+from pathlib import PurePath
+
+from hdag_core.formats.examples import DataFileError, Format, ReadOptions
+from hdag_core.formats.tables import has_header
+
+_SUFFIXES: dict[str, Format] = {
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".label": "labelled",
+    ".ptb": "treebank",
+    ".mrg": "treebank",
+    ".klp": "klp",
+    ".conllu": "conllu",
+}
+# How a line of each format starts, in the order in which they are tried.
+_OPENINGS: dict[Format, str] = {
+    "jsonl": r'\{\s*("|$)|\[\s*([{"]|$)',
+    "klp": r".*\|B[A-Z]+:",
+    "svmlight": r".*\|[BE][TV]\||[-+]?[\d.]+(\s+(qid|\d+):[-+\d.eE]+)+\s*(#|$)",
+    "conllu": r"\d[-.\d]*(\t[^\t]*){9}",
+    "treebank": r"([^\s()]+\s+)?\(\s*+[^\s()]*+\s*(\(|$)|\([^\s()]+ [^\s()]+\)$",
+    "labelled": r"__label__",
+}
+_DATA_LINE = re.compile(r"^[ \t]*+(?!#|\*x\*|;;)(\S.{0,2000})", re.MULTILINE)
+
+
+def format_of(name: str, text: str, options: ReadOptions, labelled: bool) -> Format:
+    if by_name := _SUFFIXES.get(PurePath(name.lower().removesuffix(".gz")).suffix):
+        return by_name
+    lines = [found[1].rstrip() for found in islice(_DATA_LINE.finditer(text), 20)]
+    for format, opening in _OPENINGS.items():
+        # Most lines count too, or a fault in the first would turn the whole file into plain text.
+        fits = [bool(re.match(opening, line)) for line in lines]
+        if fits and (fits[0] or 2 * sum(fits) >= len(fits)):
+            return format
+    if options.text_column or options.label_column or options.pair_columns or has_header(lines):
+        return "csv"
+    if not labelled:
+        return "text"
+    first_words = re.findall(r"^ *+(\S+)", text, re.MULTILINE)
+    if len(first_words) >= 20 and 2 * len(set(first_words)) > len(first_words):
+        raise DataFileError(
+            "most lines start with a word of their own, so the file seems to have no labels; put a label in "
+            "front of each line or, if those words are labels, give --format labelled"
+        )
+    return "labelled"
