@@ -52,6 +52,16 @@ def located(*steps: str | int) -> Iterator[None]:
         raise
 
 
+@contextmanager
+def located_at(name: str | int) -> Iterator[None]:
+    """For one input that is read as a list of one: put `name` in place of the index."""
+    try:
+        yield
+    except InputError as error:
+        error.location = (name, *error.location[1:])
+        raise
+
+
 _IN_JSON_WORDS = {
     **dict.fromkeys(("tuple_type", "list_type"), "expected a list"),
     **dict.fromkeys(("dict_type", "model_type", "dataclass_type"), "expected an object"),

@@ -11,6 +11,8 @@ from hdag_core.engine.batch import Batch, Tiles
 from hdag_core.engine.features import Features, side_by_side
 from hdag_core.lazy import lazy
 
+ROUNDING = 1e-14  # so that equal inputs give 1, and not 1.0000000000000002
+
 
 class Normalized(Batch):
     """k(a, b) / (sqrt(k(a, a)) * sqrt(k(b, b))), and 0 where a self-kernel is 0."""
@@ -22,7 +24,7 @@ class Normalized(Batch):
 
     @lazy
     def scales(self) -> Floats:
-        return _inverse_roots(self.raw_diag())
+        return inverse_roots(self.raw_diag())
 
     def self_kernels(self) -> Floats:
         return (self.scales > 0).astype(np.float64)
@@ -39,6 +41,10 @@ class Normalized(Batch):
             return tile
 
         return Tiles(compute, raw.seconds, raw.memory)
+
+    def scale(self, raw: Floats, columns: Self) -> None:
+        """Normalise, in place, the raw matrix of these rows and those columns."""
+        _scale(raw, self.scales, columns.scales)
 
     def scorer(self, coefficients: Floats) -> Callable[[Self], Floats]:
         raw = self.raw.scorer(coefficients * self.scales[:, None])
@@ -142,7 +148,7 @@ def merged(compute: Callable[[int, int, int], Floats], parts: Sequence[Tiles]) -
 
 
 @compiled
-def _inverse_roots(diag: Floats) -> Floats:
+def inverse_roots(diag: Floats) -> Floats:
     scales = np.zeros(len(diag))
     for index in range(len(diag)):
         if diag[index] > 0:
@@ -154,4 +160,5 @@ def _inverse_roots(diag: Floats) -> Floats:
 def _scale(tile: Floats, row_scales: Floats, column_scales: Floats) -> None:
     for row in range(tile.shape[0]):
         for column in range(tile.shape[1]):
-            tile[row, column] = tile[row, column] * row_scales[row] * column_scales[column]
+            value = tile[row, column] * row_scales[row] * column_scales[column]
+            tile[row, column] = 1.0 if abs(value - 1) < ROUNDING else value

@@ -38,6 +38,13 @@ class Features:
         """The same under other keys, so that two terms of a sum share none. Stored models depend on these."""
         return Features(self.offsets, _salted(self.keys, np.uint64(salt)), self.weights)
 
+    def weights_of(self, keys: Keys) -> Floats:
+        """In a single row, the weight of each of these keys, or 0."""
+        vocabulary = Vocabulary.of(self.keys)
+        weights = np.zeros(len(self.keys) + 1)  # the last is for place -1
+        weights[vocabulary.find(self.keys)] = self.weights
+        return weights[vocabulary.find(keys)]
+
     def to_sparse(self, vocabulary: Vocabulary) -> "csr_array":
         """A matrix with a column for each key of the vocabulary. Other keys are left out."""
         from scipy.sparse import csr_array

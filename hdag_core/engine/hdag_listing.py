@@ -266,3 +266,16 @@ def list_features(
                 written += 1
         lengths[graph] = written - start
     return written
+
+
+@compiled
+def trace_first(
+    tables: tuple[Ints, Records, Records, Records, Records],
+    width: int,
+    step: int,
+    relax: bool,
+    features: Records,
+    parts: Records,
+) -> int:
+    """`list_entries` of the first graph, for Python to call."""
+    return list_entries(graph_at(np.int64(0), *tables), width, step, relax, features, parts)

@@ -13,7 +13,7 @@ from hdag_core.engine.arrays import Floats
 from hdag_core.engine.batch import Batch, matrix
 from hdag_core.engine.combined import Normalized
 from hdag_core.engine.pair_by_pair import PairByPair
-from hdag_core.errors import InputError, faults, located
+from hdag_core.errors import faults, located, located_at
 from hdag_core.kernels.self_kernels import cached_self_kernels
 from hdag_core.kernels.views import read_lists, view_members
 from hdag_core.mappings.base import Mappings, apply_all
@@ -128,11 +128,8 @@ class Kernel(Spec):
         return Normalized(raw, lambda: cached_self_kernels(self, self.encode, mapped, raw))
 
     def read_one(self, value: InputLike, name: str) -> Batch:
-        try:
+        with located_at(name):
             return self.read(parse_inputs([value]))
-        except InputError as error:
-            error.location = (name, *error.location[1:])
-            raise
 
     def read_sides(
         self, rows: Iterable[InputLike], columns: Iterable[InputLike] | None
