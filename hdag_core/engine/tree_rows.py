@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats, Int32s, Ints, Records, compiled
+from hdag_core.engine.arrays import Floats, Int32s, Ints, Records, compiled, inner
 from hdag_core.engine.tree_matching import PARTIAL, SUBSET
 from hdag_core.engine.tree_rules import (
     by_table_past,
@@ -145,7 +145,7 @@ def add_excess(
             visits[group] = 0
 
 
-@compiled
+@inner
 def _size(groups: Records, first_trees: Int32s, group: int, reach: int) -> int:
     """How many of the group's members occur in the first `reach` trees."""
     low, high = groups[group].first, groups[group + 1].first
@@ -155,7 +155,7 @@ def _size(groups: Records, first_trees: Int32s, group: int, reach: int) -> int:
     return low - groups[group].first  # type: ignore[no-any-return]
 
 
-@compiled
+@inner
 def _end_of_links(links: Records, low: int, high: int, size: int) -> int:
     while low < high:
         middle = (low + high) // 2
@@ -163,13 +163,13 @@ def _end_of_links(links: Records, low: int, high: int, size: int) -> int:
     return low
 
 
-@compiled
+@inner
 def _clear(values: Floats) -> None:
     for place in range(len(values)):
         values[place] = 0.0
 
 
-@compiled
+@inner
 def _smooth(
     members: Records, cosines: Floats, columns: Ints, with_leaf: float, with_inner: float, excess: Floats
 ) -> None:
@@ -179,7 +179,7 @@ def _smooth(
         excess[place] = cosines[np.uint64(columns[np.uint64(member.word)])] * whole
 
 
-@compiled
+@inner
 def _keep(excess: Floats, stack: Floats, totals: Floats) -> None:
     for place in range(len(excess)):
         stack[place] = excess[place]
@@ -187,7 +187,7 @@ def _keep(excess: Floats, stack: Floats, totals: Floats) -> None:
         excess[place] = 0.0
 
 
-@compiled
+@inner
 def _add_to_all(sums: Floats, occurrences: Records, cells: Floats) -> None:
     for place in range(len(occurrences)):
         occurrence = occurrences[place]
@@ -196,7 +196,7 @@ def _add_to_all(sums: Floats, occurrences: Records, cells: Floats) -> None:
         cells[occurrence.tree] += sums[occurrence.member]
 
 
-@compiled
+@inner
 def _add_to_holders(sums: Floats, holder_starts: Ints, holders: Int32s, cells: Floats) -> None:
     for member in range(len(sums)):
         value = sums[member]
@@ -207,7 +207,7 @@ def _add_to_holders(sums: Floats, holder_starts: Ints, holders: Int32s, cells: F
                 cells[holders[place]] += value
 
 
-@compiled
+@inner
 def _add_folded(sums: Floats, folded: Floats, cells: Floats) -> None:
     for output in range(len(cells)):
         total = 0.0

@@ -6,7 +6,7 @@ Numba its test for negative ones.
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats, Int32s, Ints, Records, compiled
+from hdag_core.engine.arrays import Floats, Int32s, Ints, Records, inner
 from hdag_core.engine.subtree_index import WIDE
 
 # A child of the node in hand: its links, its group's members, and where its excess is.
@@ -24,7 +24,7 @@ CHILD = np.dtype(
 FAINTEST_GAP = 1e-30  # the links divide by a gap's weight, so it must not come near underflow
 
 
-@compiled
+@inner
 def subset_excess(children: Records, links: Records, stack: Floats, decay: float, excess: Floats) -> None:
     """λ · (Π (1 + Δ) − 1), grown factor by factor so that nothing is subtracted."""
     for index in range(len(children)):
@@ -35,7 +35,7 @@ def subset_excess(children: Records, links: Records, stack: Floats, decay: float
             excess[link.parent] = so_far + (base + stack[at + link.child]) * (decay + so_far)
 
 
-@compiled
+@inner
 def partial_excess(
     children: Records, links: Records, stack: Floats, decay: float, mu: float, open_: Floats, excess: Floats
 ) -> None:
@@ -65,7 +65,7 @@ def partial_excess(
         gap *= decay
 
 
-@compiled
+@inner
 def partial_excess_of_wide(
     children: Records,
     members: Records,
@@ -110,7 +110,7 @@ def partial_excess_of_wide(
         excess[member] = mu * total
 
 
-@compiled
+@inner
 def by_table_past(arity: int, decay: float, limit: int) -> int:
     """The width past which a member is not left to the links, for a node with this many children."""
     if arity * np.log(decay) < np.log(FAINTEST_GAP):
@@ -118,7 +118,7 @@ def by_table_past(arity: int, decay: float, limit: int) -> int:
     return limit if limit < arity and limit < WIDE else WIDE
 
 
-@compiled
+@inner
 def dependency_excess(
     children: Records,
     runs: Ints,

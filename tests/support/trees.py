@@ -26,3 +26,11 @@ def trees(draw, inner="ab", leaves="ab", most=10):
     ]
     labels = [draw(some.sampled_from(inner if node in parents else leaves)) for node in range(len(parents))]
     return Tree.from_parents(labels, parents)
+
+
+def fan(width):
+    return Tree(tree="(S " + "(A a)" * width + ")")
+
+
+def comb(depth):
+    return Tree(tree="(S (A a) " * depth + ")" * depth)
