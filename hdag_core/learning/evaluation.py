@@ -17,6 +17,8 @@ from hdag_core.learning.problem import Problem, Task, checked_cost
 from hdag_core.runtime import with_workers
 from hdag_core.structures.inputs import InputLike, parse_inputs
 
+Scored = tuple[Floats, str]  # decision values, and the method that gave them
+
 
 def evaluate(
     inputs: Iterable[InputLike],
@@ -34,7 +36,7 @@ def evaluate(
     positive: Label | None = None,
     epsilon: float = 0.1,
     method: Method = "auto",
-    memory: int | str | None = None,
+    memory: float | str | None = None,
     landmarks: int | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
@@ -63,15 +65,14 @@ def evaluate(
                 test_inputs = parse_inputs(test[0])
             truth.check_count(len(test_inputs))
 
-        def test_scores(problem: Problem) -> Floats:
+        def test_scores(problem: Problem) -> Scored:
             model = trainer.model(problem)
             with located("test"):
-                return model.scores(test_inputs)
+                return model.scores(test_inputs), model.training["method"]
 
         tested = truth, test_scores
     with with_workers(workers):
-        result = _evaluate(problems, trainer.fold_scores, tested, folds, seed, choose_by, positive)
-    return replace(result, method=trainer.method_used)
+        return _evaluate(problems, trainer.fold_scores, tested, folds, seed, choose_by, positive)
 
 
 def evaluate_gram(
@@ -99,17 +100,19 @@ def evaluate_gram(
         with located("test"):
             truth = _truth(problems[0], test)
             cross = _matrix(test[0], len(truth), count)
-        tested = truth, lambda problem: problem.solve(gram).scores(cross)
+        tested = truth, lambda problem: (problem.solve(gram).scores(cross), "matrix")
+
+    def fold_scores(problems: Sequence[Problem], parts: Sequence[Split]) -> Scored:
+        return gram_fold_scores(gram, problems, parts), "matrix"
+
     with with_workers(workers):
-        return _evaluate(
-            problems, lambda *work: gram_fold_scores(gram, *work), tested, folds, seed, choose_by, positive
-        )
+        return _evaluate(problems, fold_scores, tested, folds, seed, choose_by, positive)
 
 
 def _evaluate(
     problems: list[Problem],
-    fold_scores: Callable[[Sequence[Problem], Sequence[Split]], Floats],
-    test: tuple[Problem, Callable[[Problem], Floats]] | None,
+    fold_scores: Callable[[Sequence[Problem], Sequence[Split]], Scored],
+    test: tuple[Problem, Callable[[Problem], Scored]] | None,
     folds: int,
     seed: int,
     choose_by: str | None,
@@ -123,17 +126,17 @@ def _evaluate(
         raise InputError(message, ("choose_by",))
     best, search = 0, {}
     if test is None or len(problems) > 1:
-        scores = fold_scores(problems, splits(problems[0], folds, seed))
+        scores, method = fold_scores(problems, splits(problems[0], folds, seed))
         results = [measure(*pair, seed, positive) for pair in zip(problems, scores, strict=True)]
         values = [result.metrics[metric] for result in results]
         best = int(np.argmin(values) if metric in ERRORS else np.argmax(values))  # a tie: the smallest C
         search = {result.C: result.metrics for result in results} if len(results) > 1 else {}
         if test is None:
-            return replace(results[best], search=search)
+            return replace(results[best], search=search, method=method)
     truth, test_scores = test
-    scores = test_scores(problems[best])
+    scores, method = test_scores(problems[best])
     with located("test"):
-        return replace(measure(truth, scores, seed, positive), C=problems[best].C, search=search)
+        return replace(measure(truth, scores, seed, positive), C=problems[best].C, search=search, method=method)
 
 
 def _for_each_cost(problem: Problem, C: float | Iterable[float]) -> list[Problem]:

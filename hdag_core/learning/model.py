@@ -15,7 +15,10 @@ from hdag_core.engine.features import Features
 from hdag_core.errors import InputError, LimitError, located, quoted
 from hdag_core.files import written_atomically
 from hdag_core.kernels.base import Kernel
+from hdag_core.kernels.combinations import SumKernel
 from hdag_core.lazy import lazy
+from hdag_core.learning.calibration import Calibration
+from hdag_core.learning.listing import renumbered
 from hdag_core.learning.labels import Label, positive_class
 from hdag_core.learning.problem import Task
 from hdag_core.runtime import spans
@@ -29,6 +32,7 @@ INPUTS_AT_ONCE = 4096  # bounds the memory that their features take
 class Prediction:
     label: Label
     scores: dict[Label, float]  # each class's decision value
+    probabilities: dict[Label, float] | None = None  # if the model was trained with them
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,8 @@ class Ranked:
 class Model:
     """Made by `train` or `Model.load`.
 
-    Its scores are k(input, support) @ coefficients + bias or, if it has `weights`, features @ weights + bias.
+    Its scores are bias + support_kernel(input, support) @ coefficients + listed_kernel's features @ weights.
+    Most models have only one of these two kernels, which is then `kernel` itself.
     """
 
     kernel: Kernel
@@ -51,6 +56,8 @@ class Model:
     support: tuple[Structure, ...] = ()
     coefficients: Floats  # a row for each support input, a column for each output
     weights: Features | None = None  # a row for each output
+    listed_terms: tuple[int, ...] = ()  # if the weights stand for only some terms of a sum
+    calibration: Calibration | None = None
     support_labels: tuple[Label | float, ...] = ()
     # How it was made: method, C, examples, and the versions of the language resources. Plain JSON data.
     training: Mapping[str, Any] = field(default_factory=dict)
@@ -64,10 +71,15 @@ class Model:
         """Each input's class: the one with the top score."""
         if self.task != "classification":
             raise InputError(f"this is a {self.task} model, which has no classes; ask it to predict")
-        return [
-            Prediction(self.classes[row.index(max(row))], dict(zip(self.classes, row, strict=True)))
-            for row in self.scores(inputs).tolist()
-        ]
+        scores = self.scores(inputs)
+
+        def by_class(values: Floats) -> list[dict[Label, float]]:
+            return [dict(zip(self.classes, row, strict=True)) for row in values.tolist()]
+
+        labels = [self.classes[best] for best in scores.argmax(axis=1).tolist()]
+        if self.calibration is None:
+            return list(map(Prediction, labels, by_class(scores)))
+        return list(map(Prediction, labels, by_class(scores), by_class(self.calibration.probabilities(scores))))
 
     def predict(self, inputs: Iterable[InputLike]) -> Floats:
         """Each input's value, from a regression or ranking model."""
@@ -122,41 +134,76 @@ class Model:
 
     def prepare(self) -> None:
         """Do now what the first prediction would."""
-        _ = self._scorer
+        _ = self._parts
+
+    @lazy
+    def listed_kernel(self) -> Kernel | None:
+        """The kernel whose features `weights` is keyed by."""
+        if self.weights is None:
+            return None
+        return some_terms(self.kernel, self.listed_terms) if self.listed_terms else self.kernel
+
+    @lazy
+    def support_kernel(self) -> Kernel | None:
+        """The kernel that `coefficients` belong to."""
+        if not self.listed_terms:
+            return self.kernel if self.weights is None else None
+        return some_terms(self.kernel, [t for t in range(term_count(self.kernel)) if t not in self.listed_terms])
 
     @lazy
     def support_batch(self) -> Batch:
         with located("support"):
-            return self.kernel.read(self.support)
+            return (self.support_kernel or self.kernel).read(self.support)
 
     @lazy
-    def _scorer(self) -> Callable[[Batch], Floats]:
-        if self.weights is not None:
-            table = WeightTable(self.weights)
-            return lambda rows: table.scores(listed_features(rows))
-        if not self.support:
-            return lambda rows: np.zeros((rows.size, len(self.bias)))
-        return self.support_batch.scorer(self.coefficients)
+    def _parts(self) -> list[tuple[Kernel, Callable[[Batch], Floats]]]:
+        parts = []
+        if self.support_kernel is not None and self.support:
+            parts.append((self.support_kernel, self.support_batch.scorer(self.coefficients)))
+        if self.listed_kernel is not None and self.weights is not None:
+            with located("support"):
+                sample = self.listed_kernel.read(self.support[:1])
+            parts.append((self.listed_kernel, _table_scorer(self.weights, sample)))
+        return parts or [(self.kernel, lambda rows: np.zeros((rows.size, len(self.bias))))]
 
     def _scores(self, inputs: Sequence[Structure]) -> Floats:
-        scores = np.empty((len(inputs), len(self.bias)))
+        scores = np.tile(self.bias, (len(inputs), 1))
         for start, stop in spans(len(inputs), INPUTS_AT_ONCE):
-            scores[start:stop] = self._scorer(self._read(inputs[start:stop], start)) + self.bias
+            for kernel, scorer in self._parts:
+                with renumbered(range(start, stop)):
+                    batch = kernel.read(inputs[start:stop])
+                scores[start:stop] += scorer(batch)
         return checked(scores)
 
-    def _read(self, inputs: Sequence[Structure], first: int) -> Batch:
-        try:
-            return self.kernel.read(inputs)
-        except InputError as error:
-            if error.location and isinstance(error.location[0], int):
-                error.location = (first + error.location[0], *error.location[1:])
-            raise
+
+def term_count(kernel: Kernel) -> int:
+    """How many terms the kernel can be taken apart into. A normalised sum is no sum of its terms."""
+    return len(kernel.terms) if isinstance(kernel, SumKernel) and not kernel.normalize else 1
+
+
+def some_terms(kernel: Kernel, terms: Sequence[int]) -> Kernel:
+    if len(terms) == term_count(kernel):
+        return kernel
+    assert isinstance(kernel, SumKernel)
+    fields = {name: tuple(getattr(kernel, name)[term] for term in terms) for name in ("terms", "weights")}
+    return kernel.model_copy(update=fields)
+
+
+def _table_scorer(weights: Features, sample: Batch) -> Callable[[Batch], Floats]:
+    table = WeightTable(weights)
+
+    def scores(rows: Batch) -> Floats:
+        features = listed_features(rows)
+        if sample.size:
+            rows.against(sample)  # refuses what only a comparison can, such as a vector of another length
+        return table.scores(features)
+
+    return scores
 
 
 def listed_features(batch: Batch) -> Features:
     features = batch.features()
     if features is None:
-        raise LimitError(
-            "this model is a table of feature weights, and an input has too many features; split it"
-        )
+        found = "this model is a table of feature weights, and an input has too many features to list"
+        raise LimitError(f"{found}; split the input")
     return features

@@ -11,7 +11,8 @@ from pydantic import BaseModel, ConfigDict, StrictInt, ValidationError
 from hdag_core.engine.features import Features
 from hdag_core.errors import InputError, ModelFileError, faults, quoted
 from hdag_core.kernels.base import AnyKernel
-from hdag_core.learning.model import Model
+from hdag_core.learning.calibration import Calibration
+from hdag_core.learning.model import Model, term_count
 from hdag_core.learning.problem import Task
 from hdag_core.runtime import announce
 from hdag_core.structures.base import Number, String, Structure
@@ -31,12 +32,14 @@ class Header(BaseModel):
     task: Task
     classes: tuple[String, ...] | tuple[StrictInt, ...]
     bias: tuple[Number, ...]
+    listed_terms: tuple[StrictInt, ...] = ()
+    calibration: Calibration | None = None
     training: dict[str, Any]
 
 
 def write_model(model: Model, file: IO[bytes]) -> None:
     header = Header.model_validate(
-        {name: getattr(model, name) for name in ("kernel", "task", "classes", "training")}
+        {name: getattr(model, name) for name in ("kernel", "task", "classes", "listed_terms", "calibration", "training")}
         | {"bias": model.bias.tolist()}
     )
     labels = model.support_labels or [None] * len(model.support)
@@ -134,6 +137,12 @@ def _read(archive: zipfile.ZipFile) -> Model:
         else (classes, len(header.bias)) == (0, 1)
     ):
         raise ValueError("its task, classes and bias do not agree")
+    if header.calibration and (len(header.calibration.offsets) != classes or not classes):
+        raise ValueError("its calibration and classes do not agree")
+    has_weights, terms = "weights/keys.u8" in archive.namelist(), header.listed_terms
+    some = list(terms) == sorted(set(terms)) and set(terms) < set(range(term_count(header.kernel)))
+    if terms and not (has_weights and some):
+        raise ValueError("its listed terms, kernel and weights do not agree")
     support, labels = [], []
     for line in map(orjson.loads, _member(archive, "support.jsonl").splitlines()):
         support.append(parse_input(line["input"]))
@@ -149,7 +158,9 @@ def _read(archive: zipfile.ZipFile) -> Model:
         bias=np.array(header.bias),
         support=tuple(support),
         coefficients=_numbers(archive, "coefficients.f8").reshape(len(support), len(header.bias)),
-        weights=_weights(archive, len(header.bias)) if "weights/keys.u8" in archive.namelist() else None,
+        weights=_weights(archive, len(header.bias)) if has_weights else None,
+        listed_terms=terms,
+        calibration=header.calibration,
         support_labels=() if None in labels else tuple(labels),
         training=header.training,
     )

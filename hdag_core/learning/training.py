@@ -1,19 +1,24 @@
 """From labelled inputs to a model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from hdag_core.engine.batch import matrix
 from hdag_core.errors import InputError, located
-from hdag_core.kernels.base import Kernel, KernelLike, kernel_from_spec
+from hdag_core.kernels.base import KernelLike, kernel_from_spec
+from hdag_core.learning.calibration import Calibration
+from hdag_core.learning.folds import splits
+from hdag_core.learning.labels import ClassWeight
+from hdag_core.learning.methods import Method, Trainer
 from hdag_core.learning.model import Model
-from hdag_core.learning.problem import ClassWeight, Problem, Task
-from hdag_core.learning.solvers import Solution
+from hdag_core.learning.problem import Problem, Task
 from hdag_core.runtime import with_workers
-from hdag_core.structures.base import Structure
 from hdag_core.structures.inputs import InputLike, parse_inputs
+
+CALIBRATION_FOLDS = 5
+ENOUGH_HELD_OUT = 2000
 
 
 def train(
@@ -24,8 +29,13 @@ def train(
     C: float = 10.0,
     class_weight: ClassWeight = None,
     task: Task = "classification",
-    groups: Sequence[Any] | None = None,
+    groups: Iterable[Any] | None = None,
     epsilon: float = 0.1,
+    probabilities: bool = False,
+    method: Method = "auto",
+    memory: float | str | None = None,
+    landmarks: int | None = None,
+    scheduler: str | None = None,
     workers: int | None = None,
 ) -> Model:
     """Train a support vector machine.
@@ -36,40 +46,33 @@ def train(
     'who'
 
     `class_weight` is "balanced", or each label's factor on C. Regression ignores errors up to `epsilon`.
-    Ranking learns to put the higher labels of each group first.
+    Ranking learns to put the higher labels of each group first. `memory` ("4GB") decides the method;
+    docs/scale.md describes each. `scheduler` is the address of a Dask cluster for the kernel's values.
     """
     with located("kernel"):
         kernel = kernel_from_spec(kernel)
     with located("inputs"):
         structures = parse_inputs(inputs)
-    problem = Problem.of(list(labels), task, C, class_weight, groups, epsilon)
-    if len(structures) != len(problem):
-        raise InputError(
-            f"{len(problem)} labels for {len(structures)} inputs; give one for each", ("labels",)
-        )
+    problem = Problem.of(labels, task, C, class_weight, groups, epsilon)
+    problem.check_count(len(structures))
+    trainer = Trainer.of(kernel, structures, method, memory, landmarks, scheduler)
     with with_workers(workers):
-        with located("inputs"):
-            kernel = kernel.fit(structures)
-            batch = kernel.read(structures)
-        return support_model(kernel, structures, problem, problem.solve(matrix(batch, batch)))
+        calibration = _calibration(trainer, problem) if probabilities else None
+        return replace(trainer.model(problem), calibration=calibration)
 
 
-def support_model(kernel: Kernel, inputs: Sequence[Structure], problem: Problem, solution: Solution) -> Model:
-    """The model that keeps the inputs whose coefficients are not all zero."""
-    kept = np.flatnonzero(solution.coefficients.any(axis=1))
-    targets = problem.targets[kept].tolist()
-    return Model(
-        kernel=kernel,
-        task=problem.task,
-        classes=problem.classes,
-        bias=solution.bias,
-        support=tuple(inputs[index] for index in kept),
-        coefficients=solution.coefficients[kept],
-        support_labels=tuple([problem.classes[target] for target in targets] if problem.classes else targets),
-        training=training_record(kernel, problem, "exact"),
-    )
-
-
-def training_record(kernel: Kernel, problem: Problem, method: str) -> dict[str, Any]:
-    resources = {name: version for part in kernel.walk() for name, version in part.resources().items()}
-    return {"method": method, "examples": len(problem), "C": problem.C, "resources": resources}
+def _calibration(trainer: Trainer, problem: Problem) -> Calibration:
+    """From held-out scores: a model is far too sure of the examples that it was trained on."""
+    if problem.task != "classification":
+        message = f"probabilities are for classification, not {problem.task}; leave them out"
+        raise InputError(message, ("probabilities",))
+    groups = int(problem.groups.max()) + 1
+    if groups < 2:
+        message = "probabilities come from groups that are held out, and there is only one; leave groups out"
+        raise InputError(message, ("probabilities",))
+    folds = splits(problem, min(CALIBRATION_FOLDS, groups), seed=0)
+    folds = folds[: np.searchsorted(np.cumsum([len(held) for _, held in folds]), ENOUGH_HELD_OUT) + 1]
+    held = np.concatenate([held for _, held in folds])
+    scores, _ = trainer.fold_scores([problem], folds)
+    # Class weights move the boundary on purpose, and offsets take that out of the probabilities again.
+    return Calibration.fit(scores[0, held], problem.targets[held], problem.class_weight is not None)
