@@ -136,7 +136,9 @@ def _evaluate(
     truth, test_scores = test
     scores, method = test_scores(problems[best])
     with located("test"):
-        return replace(measure(truth, scores, seed, positive), C=problems[best].C, search=search, method=method)
+        return replace(
+            measure(truth, scores, seed, positive), C=problems[best].C, search=search, method=method
+        )
 
 
 def _for_each_cost(problem: Problem, C: float | Iterable[float]) -> list[Problem]:

@@ -29,7 +29,9 @@ class Learner(ABC):
     def model(self, problem: Problem) -> Model: ...
 
     def _model(self, problem: Problem, support: Ints, solution: Solution, **fields: Any) -> Model:
-        resources = {name: version for part in self.kernel.walk() for name, version in part.resources().items()}
+        resources = {
+            name: version for part in self.kernel.walk() for name, version in part.resources().items()
+        }
         return Model(
             kernel=self.kernel,
             task=problem.task,
@@ -38,7 +40,12 @@ class Learner(ABC):
             support=tuple(self.inputs[index] for index in support),
             coefficients=solution.coefficients[support],
             support_labels=problem.labels(support),
-            training={"method": self.method, "examples": len(problem), "C": problem.C, "resources": resources},
+            training={
+                "method": self.method,
+                "examples": len(problem),
+                "C": problem.C,
+                "resources": resources,
+            },
             **fields,
         )
 

@@ -18,7 +18,6 @@ TOLERANCE = 0.03  # in units of the margin
 MOST_PASSES = 2000
 FIRST_CELLS = 4_000_000  # of dense vectors, in the first working set
 NEAR = 0.1  # an example this close to the margin may well cross it in the next round
-ROUNDS_THAT_DROP = 5  # later rounds only add examples, so that they must end
 
 Machine = tuple[Floats, float]  # weights and bias
 
@@ -48,7 +47,7 @@ class Vectors:
 
 
 def machines(vectors: Vectors, problem: Problem) -> Iterator[Machine]:
-    """One for each output, in turn: liblinear's random numbers are global, and its copy of the data is large."""
+    """One for each output, in turn: liblinear's random numbers are global, and it copies the data."""
     entries = vectors.sparse.nnz + vectors.dense.size
     announce("training", entries * (5e-8 + 5e-9 * problem.outputs))
     if problem.task == "regression":
@@ -134,18 +133,14 @@ def _by_working_sets(
 
     The others have no say in the solution, so it is that of the whole problem.
     """
-    rounds = 0
     while True:
         machine = solve(chosen)
         short = shortfalls(*machine)
         outside = np.setdiff1d(np.flatnonzero(short > -NEAR), chosen, assume_unique=True)
         if not (short[outside] > TOLERANCE).any():
             return machine
-        rounds += 1
-        report("training", rounds, rounds + 1)
-        worst = outside[np.argsort(-short[outside], kind="stable")[: 2 * len(chosen)]]
-        nearest = chosen[np.argsort(-short[chosen], kind="stable")]
-        chosen = np.union1d(nearest if rounds > ROUNDS_THAT_DROP else chosen, worst)
+        report("training", len(chosen), len(chosen) + len(outside))
+        chosen = np.union1d(chosen, outside[np.argsort(-short[outside], kind="stable")[: 2 * len(chosen)]])
 
 
 def _fit(solver: Any, rows: Any, targets: Floats, costs: Floats, tolerance: float = TOLERANCE) -> Machine:

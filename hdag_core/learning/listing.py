@@ -7,7 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
 
 from hdag_core.engine.arrays import Floats, Ints, Keys, offsets_of
-from hdag_core.engine.features import Features, Vocabulary
+from hdag_core.engine.features import Features
+from hdag_core.engine.vocabulary import Vocabulary
 from hdag_core.errors import InputError
 from hdag_core.kernels.base import Kernel
 from hdag_core.runtime import announce, report, spans
@@ -99,7 +100,9 @@ class Listing:
         # Each feature goes to the holder that has most of the others.
         order = np.argsort(-np.bincount(held.row)[held.row], kind="stable")
         of_shared = held.row[order][np.unique(held.col[order], return_index=True)[1]]
-        of_own = np.searchsorted(self.own.offsets, np.flatnonzero(np.isin(self.own.keys, wanted)), "right") - 1
+        of_own = (
+            np.searchsorted(self.own.offsets, np.flatnonzero(np.isin(self.own.keys, wanted)), "right") - 1
+        )
         return np.union1d(of_shared, of_own) if len(wanted) else np.zeros(1, np.int64)
 
 

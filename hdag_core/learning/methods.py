@@ -18,7 +18,7 @@ from hdag_core.learning.listing import ENTRY_BYTES, Listing, features_an_input, 
 from hdag_core.learning.model import Model, some_terms, term_count
 from hdag_core.learning.nystrom import CELL_BYTES, SQUARE_BYTES, Projection
 from hdag_core.learning.problem import Problem
-from hdag_core.learning.working_sets import WorkingSetLearner
+from hdag_core.learning.screening import ScreeningLearner
 from hdag_core.matrices.in_memory import gram
 from hdag_core.runtime import announce
 from hdag_core.structures.base import Structure
@@ -113,7 +113,9 @@ class Trainer:
     def _large_learner(self) -> Learner:
         kernel, count = self._fitted(), len(self.inputs)
         if self.method == "screened":
-            return WorkingSetLearner(kernel, self.inputs, "screened", math.isqrt(int(self.memory / 8)), self.scheduler)
+            return ScreeningLearner(
+                kernel, self.inputs, "screened", math.isqrt(int(self.memory / 8)), self.scheduler
+            )
         with located("inputs"):
             terms, listing = ((), None) if self.method == "nystrom" else self._list(kernel)
         rest = [term for term in range(term_count(kernel)) if term not in terms]
@@ -129,7 +131,9 @@ class Trainer:
             projection = Projection(
                 some_terms(kernel, rest), self.inputs, min(max(landmarks, 1), count), self.scheduler
             )
-        return LinearLearner(kernel, self.inputs, "mixed" if listing else "nystrom", listing, projection, terms)
+        return LinearLearner(
+            kernel, self.inputs, "mixed" if listing else "nystrom", listing, projection, terms
+        )
 
     def _list(self, kernel: Kernel) -> tuple[tuple[int, ...], Listing | None]:
         """The terms to list, and their features: all, or the smallest that fit in half the memory."""
@@ -151,7 +155,9 @@ def gram_fold_scores(gram: Floats, problems: Sequence[Problem], splits: Sequence
     """For each problem, each held-out example's decision values."""
     scores = np.zeros((len(problems), len(gram), problems[0].outputs))
     for training, held in splits:
-        announce("taking a fold", 2e-9 * len(training) * len(gram), 8.0 * (len(training) * len(gram) + gram.size))
+        announce(
+            "taking a fold", 2e-9 * len(training) * len(gram), 8.0 * (len(training) * len(gram) + gram.size)
+        )
         inner, cross = gram[np.ix_(training, training)], gram[np.ix_(held, training)]
         for index, problem in enumerate(problems):
             scores[index, held] = problem.subset(training).solve(inner).scores(cross)
@@ -165,6 +171,8 @@ def _bytes(memory: float | str | None) -> float:
     except (ValidationError, OverflowError):
         size = 0
     if size < LEAST_MEMORY:
-        message = f"memory is {quoted(memory)}; give bytes or a size with its unit, such as 4GB, from 100kB up"
+        message = (
+            f"memory is {quoted(memory)}; give bytes or a size with its unit, such as 4GB, from 100kB up"
+        )
         raise InputError(message, ("memory",))
     return size

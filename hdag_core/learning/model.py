@@ -16,10 +16,11 @@ from hdag_core.errors import InputError, LimitError, located, quoted
 from hdag_core.files import written_atomically
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.combinations import SumKernel
+from hdag_core.language.versions import warn_of_changes
 from hdag_core.lazy import lazy
 from hdag_core.learning.calibration import Calibration
-from hdag_core.learning.listing import renumbered
 from hdag_core.learning.labels import Label, positive_class
+from hdag_core.learning.listing import renumbered
 from hdag_core.learning.problem import Task
 from hdag_core.runtime import spans
 from hdag_core.structures.base import Structure
@@ -79,7 +80,9 @@ class Model:
         labels = [self.classes[best] for best in scores.argmax(axis=1).tolist()]
         if self.calibration is None:
             return list(map(Prediction, labels, by_class(scores)))
-        return list(map(Prediction, labels, by_class(scores), by_class(self.calibration.probabilities(scores))))
+        return list(
+            map(Prediction, labels, by_class(scores), by_class(self.calibration.probabilities(scores)))
+        )
 
     def predict(self, inputs: Iterable[InputLike]) -> Floats:
         """Each input's value, from a regression or ranking model."""
@@ -124,7 +127,9 @@ class Model:
         from hdag_core.learning.model_file import read_model
 
         with Path(path).open("rb") as file:
-            return read_model(file)
+            model = read_model(file)
+        warn_of_changes(model.kernel, model.training.get("resources"))
+        return model
 
     def __repr__(self) -> str:
         classes = f", {len(self.classes)} classes" if self.classes else ""
@@ -148,7 +153,9 @@ class Model:
         """The kernel that `coefficients` belong to."""
         if not self.listed_terms:
             return self.kernel if self.weights is None else None
-        return some_terms(self.kernel, [t for t in range(term_count(self.kernel)) if t not in self.listed_terms])
+        return some_terms(
+            self.kernel, [t for t in range(term_count(self.kernel)) if t not in self.listed_terms]
+        )
 
     @lazy
     def support_batch(self) -> Batch:

@@ -39,7 +39,10 @@ class Header(BaseModel):
 
 def write_model(model: Model, file: IO[bytes]) -> None:
     header = Header.model_validate(
-        {name: getattr(model, name) for name in ("kernel", "task", "classes", "listed_terms", "calibration", "training")}
+        {
+            name: getattr(model, name)
+            for name in ("kernel", "task", "classes", "listed_terms", "calibration", "training")
+        }
         | {"bias": model.bias.tolist()}
     )
     labels = model.support_labels or [None] * len(model.support)

@@ -23,7 +23,9 @@ NOTHING_NEW = 1e-6  # a landmark's share that those before it leave unexplained;
 class Projection:
     """`vectors` @ `vectors`.T approximates the Gram matrix of the inputs less their mean."""
 
-    def __init__(self, kernel: Kernel, inputs: Sequence[Structure], count: int, scheduler: str | None) -> None:
+    def __init__(
+        self, kernel: Kernel, inputs: Sequence[Structure], count: int, scheduler: str | None
+    ) -> None:
         memory = CELL_BYTES * len(inputs) * count + SQUARE_BYTES * count**2
         announce("projecting", 2e-11 * count**2 * (len(inputs) + count), memory)
         drawn = shuffler(0).permutation(len(inputs))[:count]

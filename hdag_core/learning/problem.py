@@ -76,11 +76,15 @@ class Problem:
         return len(self.classes) or 1
 
     @property
-    def costs(self) -> Floats:
-        """Each example's C."""
+    def weights(self) -> Floats:
+        """Each example's factor on C."""
         if not self.classes:
-            return np.full(len(self), self.C)
-        return self.C * class_weights(self.class_weight, self.classes, self.targets)[self.targets]
+            return np.ones(len(self))
+        return class_weights(self.class_weight, self.classes, self.targets)[self.targets]
+
+    @property
+    def costs(self) -> Floats:
+        return self.C * self.weights
 
     def labels(self, indexes: Ints) -> tuple[Label | float, ...]:
         targets = self.targets[indexes].tolist()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats, Ints, compiled
+from hdag_core.engine.arrays import Flags, Floats, Ints, compiled
 from hdag_core.errors import LimitError
 from hdag_core.runtime import announce, report, run_all
 
@@ -30,10 +30,7 @@ def one_vs_rest(gram: Floats, classes: Ints, class_count: int, costs: Floats) ->
     _prepare(gram, class_count)
     positives = [1] if class_count == 2 else range(class_count)  # two classes are one problem
     solved = run_all("training", lambda positive: _binary(gram, classes == positive, costs), positives)
-    coefficients, bias = (
-        np.stack([pair[0] for pair in solved], axis=1),
-        np.array([pair[1] for pair in solved]),
-    )
+    coefficients, bias = (np.stack(part, axis=-1) for part in zip(*solved, strict=True))
     if class_count == 2:
         return Solution(coefficients * [-1, 1], bias * [-1, 1])
     return Solution(coefficients, bias)
@@ -64,19 +61,23 @@ def without_bias(gram: Floats, above: Ints, below: Ints, costs: Floats) -> Solut
     raise _not_converged()
 
 
-def _prepare(gram: Floats, problems: int) -> None:
-    announce("training", 8e-9 * gram.size * problems, 2e8)
-    largest = max(gram.max(), -gram.min())
-    if largest > LARGEST_VALUE:
+def check_size(values: Floats) -> None:
+    largest = max(values.max(initial=0), -values.min(initial=0))
+    if not largest <= LARGEST_VALUE:
         raise LimitError(f"kernel values reach {largest:.3g}, too large to train on; set normalize to true")
 
 
-def _binary(gram: Floats, positive: np.ndarray, costs: Floats) -> tuple[Floats, float]:
+def _prepare(gram: Floats, problems: int) -> None:
+    # Many classes take little longer than a few, as each has fewer support vectors.
+    announce("training", 2e-8 * gram.size * problems**0.5, 2e8)
+    check_size(gram)
+
+
+def _binary(gram: Floats, positive: Flags, costs: Floats) -> tuple[Floats, float]:
     from sklearn.svm import SVC
 
-    counted = positive[costs > 0]
-    if counted.all() or not counted.any():  # a fold can lack a rare class
-        return np.zeros(len(gram)), 1.0 if counted.any() else -1.0
+    if positive.all() or not positive.any():  # a fold can lack a rare class
+        return np.zeros(len(gram)), 1.0 if positive.any() else -1.0
     return _fit(SVC(), gram, positive, costs)
 
 
@@ -84,17 +85,14 @@ def _fit(machine: Any, gram: Floats, targets: np.ndarray, costs: Floats) -> tupl
     from sklearn import config_context
     from sklearn.exceptions import ConvergenceWarning
 
-    kept = np.flatnonzero(costs > 0)
-    if len(kept) < len(gram):  # libsvm drops such examples and then misnumbers the rest
-        gram, targets = gram[np.ix_(kept, kept)], targets[kept]
     warnings.filterwarnings("ignore", "Solver terminated early", ConvergenceWarning)
     machine.set_params(kernel="precomputed", tol=TOLERANCE, max_iter=max(2_000_000, 200 * len(gram)))
     with config_context(assume_finite=True):
-        machine.fit(gram, targets, sample_weight=costs[kept])
+        machine.fit(gram, targets, sample_weight=costs)
     if machine.fit_status_:
         raise _not_converged()
     coefficients = np.zeros(len(costs))
-    coefficients[kept[machine.support_]] = machine.dual_coef_[0]
+    coefficients[machine.support_] = machine.dual_coef_[0]
     return coefficients, float(machine.intercept_[0])
 
 

@@ -44,7 +44,7 @@ def neighbors(
     scheduler: str | None = None,
     workers: int | None = None,
 ) -> tuple[Ints, Floats]:
-    """The columns and values of each row's `top_k` largest cells, largest first. It never holds the matrix."""
+    """The columns and values of each row's `top_k` largest cells, in order. It never holds the matrix."""
     if not (isinstance(top_k, int | np.integer) and top_k >= 1):
         raise InputError(f"top_k is {quoted(top_k)}; give a whole number from 1 up", ("top_k",))
     comparison = Comparison.of(kernel, rows, columns)

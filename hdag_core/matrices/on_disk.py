@@ -76,7 +76,9 @@ class Draft:
         try:
             held = FileLock(lock).acquire(blocking=False)
         except Timeout:
-            raise InputError(f"another process is writing {self.target}; wait, or name another file") from None
+            raise InputError(
+                f"another process is writing {self.target}; wait, or name another file"
+            ) from None
         with held:
             try:
                 yield

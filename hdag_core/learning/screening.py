@@ -7,21 +7,22 @@ import numpy as np
 from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.errors import InputError, located
 from hdag_core.learning.folds import shuffler
+from hdag_core.learning.labels import members_of
 from hdag_core.learning.learners import Learner
 from hdag_core.learning.listing import renumbered
 from hdag_core.learning.model import Model
 from hdag_core.learning.problem import Problem
-from hdag_core.learning.solvers import Solution, binary, one_vs_rest
+from hdag_core.learning.solvers import Solution, one_vs_rest
 from hdag_core.matrices.comparison import Comparison
 from hdag_core.matrices.in_memory import gram
 from hdag_core.runtime import report
 
 FIRST_SAMPLE = 12_000
-NEAR = 0.25  # how far beyond the first model's margin an example may still become a support vector
+OF_EACH_CLASS = 50  # at least, in the sample and on each side of a margin
 
 
 @dataclass(frozen=True)
-class WorkingSetLearner(Learner):
+class ScreeningLearner(Learner):
     """A model of a sample scores all examples. Each class is then trained on those that it found hard."""
 
     most: int  # examples in one matrix
@@ -32,23 +33,23 @@ class WorkingSetLearner(Learner):
             message = f"the method 'screened' is for classification, not {problem.task}; choose another"
             raise InputError(message, ("method",))
         classes, costs = problem.targets, problem.costs
-        sample = _sample(classes, min(self.most, max(FIRST_SAMPLE, len(problem) // 8)))
+        sample = _some(classes, min(self.most, FIRST_SAMPLE))
         first = one_vs_rest(self._gram(sample), classes[sample], problem.outputs, costs[sample])
         scores = self._scores(sample, first)
         solution = Solution(np.zeros(scores.shape), np.zeros(problem.outputs))
         for output in [1] if problem.outputs == 2 else range(problem.outputs):
             report("training", output, problem.outputs)
-            positive = classes == output
-            chosen = self._hard(np.where(positive, 1, -1) * scores[:, output], positive)
-            solved = binary(self._gram(chosen), positive[chosen], costs[chosen])
-            solution.coefficients[chosen, output], solution.bias[output] = solved
-        if problem.outputs == 2:
-            solution = Solution(solution.coefficients[:, 1:] * [-1, 1], solution.bias[1] * np.array([-1, 1]))
+            sides = (classes == output).astype(np.int64)
+            # Support vectors grow more slowly than the examples do, so this leaves room to spare.
+            expected = np.count_nonzero(first.coefficients[:, output]) * len(problem) // len(sample)
+            hard = _some(sides, expected, np.argsort((2 * sides - 1) * scores[:, output], kind="stable"))
+            # If they do not fit, a fair share of them: the very hardest are often wrongly labelled.
+            chosen = hard[_some(sides[hard], self.most)]
+            solved = one_vs_rest(self._gram(chosen), sides[chosen], 2, costs[chosen])
+            columns, side = ([0, 1], [0, 1]) if problem.outputs == 2 else ([output], [1])
+            solution.coefficients[np.ix_(chosen, columns)] = solved.coefficients[:, side]
+            solution.bias[columns] = solved.bias[side]
         return self._support_model(problem, solution)
-
-    def _hard(self, margins: Floats, positive: np.ndarray) -> Ints:
-        hard = np.flatnonzero(margins < 1 + NEAR)
-        return np.sort(hard[np.argsort(margins[hard], kind="stable")[: self.most]])
 
     def _gram(self, chosen: Ints) -> Floats:
         with located("inputs"), renumbered(chosen, "rows"):
@@ -64,5 +65,11 @@ class WorkingSetLearner(Learner):
         return scores
 
 
-def _sample(classes: Ints, size: int) -> Ints:
-    return np.sort(shuffler(0).permutation(len(classes))[:size])
+def _some(classes: Ints, count: int, order: Ints | None = None) -> Ints:
+    """The first `count` examples in this order or a random one, but with a few of every class among them."""
+    order = shuffler(0).permutation(len(classes)) if order is None else order
+    groups = members_of(classes[order])
+    each = min(OF_EACH_CLASS, max(1, count // (2 * len(groups))))
+    later = np.ones(len(order), np.bool_)
+    later[np.concatenate([members[:each] for members in groups])] = False
+    return np.sort(order[np.argsort(later, kind="stable")[: max(count, len(groups))]])
