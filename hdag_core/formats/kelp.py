@@ -30,7 +30,7 @@ def read_kelp(text: str, options: ReadOptions) -> Iterator[Found]:
 
 
 def _example(line: str, number: int, options: ReadOptions) -> Example:
-    views = {}
+    views: dict[str, tuple[str, str, int, int]] = {}
     for opening, stop in _parts(line, number):
         kind, name, start = opening[1], opening[2] or str(len(views)), opening.end()
         if name in views:

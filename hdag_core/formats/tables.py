@@ -131,7 +131,7 @@ def _find_layout(text: str, options: ReadOptions) -> tuple[str, _Layout]:
     chosen = [options.text_column, options.label_column, options.group_column, *(options.pair_columns or ())]
     given = [{_name(name)} for name in chosen if name and not name.isdecimal()]
     wanted = [*given, set(TEXT_NAMES), set(LABEL_NAMES), {"answer"}]
-    candidates = []
+    candidates: list[tuple[int, int, int, int, str, list[str]]] = []
     for delimiter, rows in heads.items():
         widest = 0
         for line, cells in rows:

@@ -8,7 +8,13 @@ from typing import Annotated
 
 import typer
 
-from hdag_core import HDAGError
+from hdag_core import HDAGError, InputError
+from hdag_core.formats.examples import described
+
+_OPTIONS = {
+    *("C", "class_weight", "encoding", "epsilon", "folds", "kernel", "landmarks"),
+    *("memory", "method", "positive", "probabilities", "scheduler", "task"),
+}
 
 app = typer.Typer(
     help="Exact kernels and SVMs for hierarchical graphs, trees and sentences.",
@@ -38,13 +44,20 @@ def _common(
     pass
 
 
+def _in_terms_of_options(error: HDAGError) -> str:
+    """The library places a fault at its argument, such as /class_weight; the user typed --class-weight."""
+    if isinstance(error, InputError) and error.location and error.location[0] in _OPTIONS:
+        return f"--{str(error.location[0]).replace('_', '-')}: {described(error, 1)}"
+    return str(error)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     for module in pkgutil.iter_modules(__path__):
         import_module(f"{__name__}.{module.name}")
     try:
         app(arguments, prog_name="hdag")
     except HDAGError as error:
-        sys.exit(f"hdag: {error}")
+        sys.exit(f"hdag: {_in_terms_of_options(error)}")
     except OSError as error:
         sys.exit(f"hdag: {error.filename}: {error.strerror}" if error.filename else f"hdag: {error}")
     except MemoryError as error:

@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hdag_core import InputError, Model, ModelFileError
+from hdag_core import InputError, Model, ModelFileError, Vector
 from hdag_core.formats.models import open_model
 from hdag_core.formats.reading import read_examples
+from hdag_core.formats.svmlight import learning
 from hdag_core.formats.svmlight.data import BLANK, trees_of, vectors_of, write_example
 from hdag_core.formats.svmlight.flags import kernel_of, parse_arguments
+from hdag_core.runtime import running
 from tests.support.command import hdag, refusal
 from tests.support.outside import shared
 
@@ -199,6 +201,21 @@ def test_regression_without_a_bias_finds_the_flattest_line_in_the_tube(tmp_path)
     hdag("svm-learn", "-z", "r", "-b", 0, "-w", 0.5, "-c", 100, tmp_path / "data", tmp_path / "model")
     found = predictions(tmp_path / "data", tmp_path / "model", tmp_path)
     np.testing.assert_allclose(found, [1.75, 3.5, -2.5], atol=1e-3)
+
+
+@pytest.mark.parametrize("flags", ["-c 10 -j 2", "-c 10 -b 0", "-z r -c 10"])
+def test_a_large_file_is_learned_in_parts_with_the_same_result(flags, monkeypatch):
+    points = np.random.default_rng(0).normal(size=(300, 2))
+    inputs = [Vector(vector={"1": x, "2": y}) for x, y in points.tolist()]
+    targets = (points @ [1, 2] + 0.5).tolist()
+    chosen = parse_arguments(flags.split())[0]
+    whole = learning.learn(inputs, targets, chosen).as_model().scores(inputs)
+    monkeypatch.setattr(learning, "EXAMPLES_AT_ONCE", 24)
+    costs = []
+    with running(admit=costs.append):
+        in_parts = learning.learn(inputs, targets, chosen).as_model().scores(inputs)
+    np.testing.assert_allclose(in_parts, whole, rtol=5e-3, atol=2e-2)
+    assert max(cost.memory for cost in costs if cost.step == "holding the matrix") < 8 * 150**2
 
 
 def test_the_tools_model_is_served_and_stored_as_ours(tmp_path):

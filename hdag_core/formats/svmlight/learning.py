@@ -1,20 +1,25 @@
 """Training as `svm_learn` does it."""
 
 from collections.abc import Sequence
+from itertools import count
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats, compiled
+from hdag_core.engine.arrays import Floats, Ints, compiled
 from hdag_core.engine.batch import Batch, matrix
 from hdag_core.errors import InputError, LimitError, located
 from hdag_core.formats.svmlight.data import trees_of, vectors_of
 from hdag_core.formats.svmlight.flags import Flags, kernel_of, reads_trees, reads_vectors
 from hdag_core.formats.svmlight.model import SVMLightModel
+from hdag_core.kernels.base import Kernel
 from hdag_core.learning import solvers
 from hdag_core.learning.problem import Problem
 from hdag_core.runtime import report
 from hdag_core.structures.base import Structure
 from hdag_core.structures.inputs import Views
+
+EXAMPLES_AT_ONCE = 12_000  # a matrix of 1.2 GB
+ROUNDS_THAT_DROP = 20
 
 
 def learn(inputs: Sequence[Structure], targets: Sequence[float], flags: Flags) -> SVMLightModel:
@@ -37,14 +42,48 @@ def learn(inputs: Sequence[Structure], targets: Sequence[float], flags: Flags) -
         problem = Problem.of(
             [1 if target > 0 else -1 for target in targets], C=cost, class_weight={1: flags["j"]}
         )
-    gram = matrix(batch, batch)
-    solution = problem.solve(gram) if flags["b"] else _without_bias(problem, gram)
-    coefficients = solution.coefficients[:, -1]
-    kept = np.flatnonzero(coefficients)
-    support = tuple(inputs[index] for index in kept)
+    chosen, solution = _solve(kernel, inputs, batch, problem, has_bias=bool(flags["b"]))
+    kept = np.flatnonzero(solution.coefficients[:, -1])
     return SVMLightModel(
-        {**flags, "c": cost}, support, coefficients[kept], 0.0 - float(solution.bias[-1]), len(inputs)
+        flags={**flags, "c": cost},
+        support=tuple(inputs[index] for index in chosen[kept]),
+        coefficients=solution.coefficients[kept, -1],
+        threshold=0.0 - float(solution.bias[-1]),
+        examples=len(inputs),
     )
+
+
+def _solve(
+    kernel: Kernel, inputs: Sequence[Structure], batch: Batch, problem: Problem, has_bias: bool
+) -> tuple[Ints, solvers.Solution]:
+    """Some of the examples, and their solution, which is also that of all.
+
+    A large problem is solved on a sample. Its support vectors then join the examples that it fits worst,
+    until it fits all those outside. So the memory follows the support vectors, and the result is exact.
+    """
+
+    def read(indexes: Ints) -> Batch:
+        return batch if len(indexes) == len(inputs) else kernel.read([inputs[index] for index in indexes])
+
+    chosen = np.sort(np.random.default_rng(0).permutation(len(inputs))[:EXAMPLES_AT_ONCE])
+    for done in count():
+        part, members = problem.subset(chosen), read(chosen)
+        solution = (Problem.solve if has_bias else _without_bias)(part, matrix(members, members))
+        if len(chosen) == len(inputs):
+            break
+        values = members.scorer(solution.coefficients[:, -1:])(batch)[:, 0] + solution.bias[-1]
+        if problem.task == "regression":
+            losses = np.abs(values - problem.targets) - problem.epsilon
+        else:
+            losses = 1 - np.where(problem.targets == 1, values, -values)
+        losses[chosen] = 0
+        worst = np.argsort(-losses)[: np.count_nonzero(losses > solvers.TOLERANCE)]
+        if not len(worst):
+            break
+        if done < ROUNDS_THAT_DROP:  # after these the set only grows, so the loop must end
+            chosen = chosen[solution.coefficients[:, -1] != 0]
+        chosen = np.union1d(chosen, worst[: max(EXAMPLES_AT_ONCE - len(chosen), EXAMPLES_AT_ONCE // 4)])
+    return chosen, solution
 
 
 def _check_parts(inputs: Sequence[Structure], flags: Flags) -> None:
