@@ -1,0 +1,78 @@
+"""From the bytes on the wire to a JSON document, within the limits."""
+
+import json
+from typing import Any
+
+import orjson
+from starlette.requests import ClientDisconnect, Request
+
+from hdag_core.runtime import Cost, announce
+from service.admission import Work, size
+from service.problems import Refusal
+
+# Measured on graphs, from bytes to validated inputs.
+SECONDS_A_VALUE, BYTES_A_VALUE = 1.5e-6, 200
+BRIEF_BYTES = 1 << 18  # orjson holds the GIL, for about a millisecond at this size
+
+CLIENT_GONE = 499, "the client has gone"
+
+
+def require_json(request: Request) -> None:
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if media_type != "application/json":
+        raise Refusal(415, "the body must be JSON; send the header Content-Type: application/json")
+    if request.headers.get("content-encoding", "identity") != "identity":
+        raise Refusal(415, "the body is compressed; send it as it is, without Content-Encoding")
+
+
+def too_large(found: str, limit: int, setting: str) -> Refusal:
+    return Refusal(
+        413, f"the body has {found} bytes, and the limit is {limit:,} ({size(limit)}, {setting}); send less"
+    )
+
+
+async def receive_small(request: Request) -> bytes:
+    try:
+        return await request.body()
+    except ClientDisconnect:
+        raise Refusal(*CLIENT_GONE) from None
+
+
+async def receive(request: Request, work: Work, setting: str) -> bytes:
+    """The whole body, if it is within the limit that `setting` names."""
+    limit = getattr(work.limits, setting)
+    pieces, length = [], 0
+    while True:
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise Refusal(*CLIENT_GONE)
+        pieces.append(message.get("body", b""))
+        length += len(pieces[-1])
+        if length > limit:
+            raise too_large(f"{length:,} or more", limit, setting)
+        work.admit(Cost("receiving the body", 0.0, 2.0 * length))
+        if not message.get("more_body"):
+            return b"".join(pieces)
+
+
+def parse_json(body: bytes) -> Any:
+    if len(body) <= BRIEF_BYTES:
+        try:
+            return orjson.loads(body)
+        except orjson.JSONDecodeError:
+            pass  # the other parser lets NaN through, so that validation can point to it
+    else:
+        values = body.count(b",") + body.count(b"[") + 2 * body.count(b"{")
+        announce("reading the body", SECONDS_A_VALUE * values, BYTES_A_VALUE * values + 4 * len(body))
+    try:
+        # At each call of the hook, other threads get their turn.
+        return json.loads(body.decode("utf-8-sig"), object_hook=lambda members: members)
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
+    except UnicodeDecodeError as error:
+        cause = f"byte {error.start + 1} is not UTF-8"
+    except RecursionError:
+        cause = "it is nested too deeply"
+    except ValueError:
+        cause = "a number has thousands of digits"
+    raise Refusal(400, f"the body is not JSON that can be read: {cause}")

@@ -1,0 +1,117 @@
+"""Self-kernel caches. Neither ever raises, and a miss costs only the time to compute the value."""
+
+import logging
+import struct
+import threading
+import time
+from collections.abc import Mapping, Sequence
+
+from cachetools import TTLCache
+from redis import Redis, RedisError, ResponseError
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from hdag_core.runtime import spans
+from service import metrics
+
+TIMEOUT_SECONDS = 0.25
+PROBE_SECONDS = 1.0
+KEYS_AT_ONCE = 2000
+LOCAL_ENTRIES = 100_000  # about 35 MB
+PREFIX = "hdag:self:"
+_DOUBLE = struct.Struct("<d")
+
+log = logging.getLogger("hdag")
+
+
+def _counted(values: list[float | None]) -> list[float | None]:
+    misses = values.count(None)
+    metrics.CACHE.labels("hit").inc(len(values) - misses)
+    metrics.CACHE.labels("miss").inc(misses)
+    return values
+
+
+class LocalCache:
+    shared = False
+    state = "in-process"
+
+    def __init__(self, seconds: int) -> None:
+        self._values: TTLCache[str, float] = TTLCache(LOCAL_ENTRIES, seconds)
+        self._lock = threading.Lock()
+
+    def get_many(self, keys: Sequence[str]) -> list[float | None]:
+        with self._lock:
+            return _counted([self._values.get(key) for key in keys])
+
+    def set_many(self, values: Mapping[str, float]) -> None:
+        with self._lock:
+            self._values.update(values)
+
+
+class RedisCache:
+    """After one failure requests leave Redis alone, until a thread of its own finds it answering again."""
+
+    def __init__(self, url: str, seconds: int) -> None:
+        self._redis = Redis.from_url(
+            url,
+            socket_timeout=TIMEOUT_SECONDS,
+            socket_connect_timeout=TIMEOUT_SECONDS,
+            retry=Retry(NoBackoff(), 0),
+        )
+        self._seconds = seconds
+        self._down = threading.Lock()  # held for as long as Redis is
+
+    @property
+    def shared(self) -> bool:
+        return not self._down.locked()
+
+    @property
+    def state(self) -> str:
+        return "redis" if self.shared else "redis-unreachable"
+
+    def get_many(self, keys: Sequence[str]) -> list[float | None]:
+        values: list[float | None] = [None] * len(keys)
+        try:
+            for start, stop in spans(len(keys), KEYS_AT_ONCE) if self.shared else ():
+                values[start:stop] = map(_unpack, self._redis.mget([PREFIX + k for k in keys[start:stop]]))
+        except (RedisError, OSError) as error:
+            self._failed(error)
+        return _counted(values)
+
+    def set_many(self, values: Mapping[str, float]) -> None:
+        items = list(values.items())
+        try:
+            for start, stop in spans(len(items), KEYS_AT_ONCE) if self.shared else ():
+                batch = self._redis.pipeline(transaction=False)
+                for key, value in items[start:stop]:
+                    batch.set(PREFIX + key, _DOUBLE.pack(value), ex=self._seconds)
+                batch.execute()
+        except ResponseError:  # full or read-only: it answers at once, and what it holds is still of use
+            metrics.CACHE_ERRORS.inc()
+        except (RedisError, OSError) as error:
+            self._failed(error)
+
+    def _failed(self, error: Exception) -> None:
+        metrics.CACHE_ERRORS.inc()
+        if self._down.acquire(blocking=False):
+            log.warning("Redis does not answer (%s); going on without it", type(error).__name__)
+            threading.Thread(target=self._wait_for_redis, name="redis-probe", daemon=True).start()
+
+    def _wait_for_redis(self) -> None:
+        time.sleep(PROBE_SECONDS)
+        while not self._answers():
+            time.sleep(PROBE_SECONDS)
+        self._down.release()
+        log.info("Redis answers again")
+
+    def _answers(self) -> bool:
+        # A read and a write, since a Redis that is failing over answers one and holds the other.
+        probe = self._redis.pipeline(transaction=False).get(PREFIX).set(PREFIX, b"", ex=1)
+        try:
+            return not isinstance(probe.execute(raise_on_error=False)[0], Exception)
+        except (RedisError, OSError):
+            return False
+
+
+def _unpack(value: object) -> float | None:
+    return _DOUBLE.unpack(value)[0] if isinstance(value, bytes) and len(value) == _DOUBLE.size else None

@@ -1,0 +1,172 @@
+"""Kernel values, matrices, and what a mapping makes of an input."""
+
+import io
+from typing import Any
+
+import numpy as np
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from hdag_core import InputError, Kernel
+from hdag_core.engine.arrays import Floats
+from hdag_core.engine.batch import matrix, nearest
+from hdag_core.engine.combined import Normalized
+from hdag_core.mappings.base import Mappings, apply_all
+from hdag_core.runtime import announce, report, spans
+from hdag_core.structures.inputs import Input
+from service.computation import TheCall, computation
+from service.replies import Reply, to_json
+from service.schemas import Body, BodyWithKernel, Count, examples
+from service.sizes import SizedInput, SizedList, check
+
+router = APIRouter(tags=["Kernels"])
+
+NPY = "application/x-npy"
+CELLS_AT_ONCE = 50_000  # orjson holds the GIL
+
+
+def noun_phrase(adjective: str) -> dict[str, Any]:
+    return {
+        "nodes": [
+            {"id": 1, "attributes": [adjective, "JJ"]},
+            {"id": 2, "attributes": ["minister", "NN"]},
+            {"id": 3, "attributes": ["NP"], "contains": [1, 2]},
+        ],
+        "edges": [[1, 2]],
+    }
+
+
+def with_notes(kernel: Kernel, reply: dict[str, Any]) -> dict[str, Any]:
+    return reply
+
+
+class KernelBody(BodyWithKernel):
+    model_config = examples(
+        {"a": noun_phrase("prime"), "b": noun_phrase("foreign")},
+        {"a": "Who wrote Hamlet?", "b": "Who wrote Faust?", "kernel": {"type": "hdag", "max_size": 2}},
+    )
+
+    a: SizedInput
+    b: SizedInput
+
+
+class KernelReply(BaseModel):
+    value: float
+    raw: float = Field(description="The value before the outermost normalisation.")
+
+
+@computation(router, "/kernel", KernelReply, shares_self_kernels=True)
+def kernel(body: KernelBody, call: TheCall) -> Any:
+    """How alike two inputs are."""
+    call.use(body.kernel)
+    a, b = body.kernel.read_one(body.a, "a"), body.kernel.read_one(body.b, "b")
+    if isinstance(a, Normalized) and isinstance(b, Normalized):
+        raw = matrix(a.raw, b.raw)[0, 0]
+        value = raw * a.scales[0] * b.scales[0]
+    else:
+        value = raw = matrix(a, b)[0, 0]
+        if body.kernel.normalize:  # each member of a view was, on its own
+            raw = np.float64(body.kernel.model_copy(update={"normalize": False})(body.a, body.b))
+    return with_notes(body.kernel, {"value": value, "raw": raw})
+
+
+class GramBody(BodyWithKernel):
+    model_config = examples(
+        {"rows": ["Who wrote Hamlet?", "Who wrote Faust?", "Where is Weimar?"]},
+        {"rows": ["Who wrote Hamlet?"], "columns": ["Where is Weimar?", "Who wrote Faust?"], "top_k": 1},
+    )
+
+    rows: SizedList[SizedInput]
+    columns: SizedList[SizedInput] | None = Field(None, description="Left out, they are the rows.")
+    top_k: Count | None = Field(None, description="Give only each row's largest values.")
+
+
+class Neighbor(BaseModel):
+    index: int
+    value: float
+
+
+class GramReply(BaseModel):
+    matrix: list[list[float]] = Field([], description="Without `top_k`.")
+    neighbors: list[list[Neighbor]] = Field([], description="With `top_k`.")
+
+
+@computation(
+    router,
+    "/gram",
+    GramReply,
+    may_be_job=True,
+    shares_self_kernels=True,
+    responses={200: {"content": {NPY: {}}}},
+)
+def gram(body: GramBody, call: TheCall) -> Any:
+    """Each row's value with each column. `Accept: application/x-npy` gives NumPy's format."""
+    call.use(body.kernel)
+    as_npy = NPY in call.request.headers.get("accept", "")
+    if as_npy and body.top_k:
+        raise InputError(f"neighbours come as JSON; leave out top_k, or the header Accept: {NPY}", ("top_k",))
+    width = len(body.rows if body.columns is None else body.columns)
+    cells = len(body.rows) * min(width, body.top_k or width)
+    check(call.service.settings, "values to return (top_k gives fewer)", cells, "max_cells", ("rows",))
+    seconds, memory = (1e-9, 8) if as_npy else (6e-7, 110) if body.top_k else (5e-8, 45)
+    announce("writing the reply", seconds * cells, memory * cells)
+    rows, columns = body.kernel.read_sides(body.rows, body.columns)
+    if body.top_k:
+        indexes, values = nearest(rows, columns, body.top_k)
+        return _in_blocks(body.kernel, "neighbors", values, indexes)
+    values = matrix(rows, columns)
+    if not as_npy:
+        return _in_blocks(body.kernel, "matrix", values)
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(values))
+    return Reply(b"".join([header.getvalue(), values.data]), media_type=NPY)
+
+
+def _in_blocks(kernel: Kernel, name: str, values: Floats, indexes: np.ndarray | None = None) -> Reply:
+    """JSON written a block of rows at a time, so that other threads get their turn."""
+    pieces = []
+    for start, stop in spans(len(values), max(1, CELLS_AT_ONCE // max(1, values.shape[1]))):
+        report("writing the reply", start, len(values))
+        block: object = values[start:stop]
+        if indexes is not None:
+            block = [
+                [{"index": index, "value": value} for index, value in zip(*row, strict=True)]
+                for row in zip(indexes[start:stop].tolist(), values[start:stop].tolist(), strict=True)
+            ]
+        pieces += [b"," if start else b"", to_json(block)[1:-1]]
+    opening, closing = to_json(with_notes(kernel, {name: []})).split(b"[]", 1)
+    return Reply(b"".join([opening, b"[", *pieces, b"]", closing]), media_type="application/json")
+
+
+class TransformBody(Body):
+    model_config = examples(
+        {
+            "input": {
+                "proposition": {
+                    "tree": "(S (N Paul) (VP (V delivers) (NP (D a) (N talk))))",
+                    "predicate": 1,
+                    "arguments": [[0, 1], [2, 4]],
+                    "target": 1,
+                }
+            },
+            "map": {"type": "paf", "mark": "node"},
+        }
+    )
+
+    input: SizedInput
+    map: Mappings
+
+
+class TransformReply(BaseModel):
+    input: Input
+
+
+@computation(router, "/transform", TransformReply)
+def transform(body: TransformBody, call: TheCall) -> Any:
+    """An input as a kernel with this `map` would see it."""
+    call.use(*body.map)
+    try:
+        return {"input": apply_all(body.map, [body.input])[0].to_json()}
+    except InputError as error:
+        error.location = ("input", *error.location[1:])
+        raise

@@ -1,0 +1,47 @@
+"""Small examples through every kernel, so that no request has to wait for the compiler.
+
+`python -m service.warm_up` fills Numba's cache ahead of time, as the Docker image does.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from hdag_core import InputError, kernel_from_spec
+from hdag_core.engine.batch import matrix
+from hdag_core.kernels.base import KERNELS
+from hdag_core.structures.inputs import parse_inputs
+
+ENOUGH_TO_SHARE_WORK = 48  # with fewer inputs, an engine takes its pair-by-pair route
+
+_SHAPES: list[list[Any]] = [
+    [
+        {"tree": f"(S (N w{i}) (VP (V v{i % 3}) (NP (D a) (N w{i % 5}))))"}
+        for i in range(ENOUGH_TO_SHARE_WORK)
+    ],
+    [{"tokens": ["a", f"w{i}", "b", f"v{i % 3}"]} for i in range(ENOUGH_TO_SHARE_WORK)],
+    [{"vector": {"a": 1, f"w{i}": 2}} for i in range(ENOUGH_TO_SHARE_WORK)],
+]
+
+
+def warm_up() -> None:
+    built_in = [name for name, kind in KERNELS.classes.items() if kind.__module__.startswith("hdag_core.")]
+    for name in built_in:
+        for inputs in _SHAPES:
+            with suppress(InputError):  # the kernel needs options, or reads another shape
+                _exercise(name, inputs)
+                break
+
+
+def _exercise(spec: Any, inputs: list[Any]) -> None:
+    kernel, structures = kernel_from_spec(spec), parse_inputs(inputs)
+    kernel(*structures[:2])
+    many, one = kernel.read(structures), kernel.read(structures[:1])
+    matrix(many, many)
+    matrix(one, many)
+    many.scorer(np.ones((many.size, 2)))(one)
+
+
+if __name__ == "__main__":
+    warm_up()
