@@ -8,17 +8,20 @@ import orjson
 from typer import Argument, Option
 
 from hdag_core.engine.arrays import Floats
-from hdag_core.engine.batch import matrix, nearest
 from hdag_core.errors import InputError, located
 from hdag_core.formats.tables import table_bytes
+from hdag_core.matrices import in_memory
+from hdag_core.matrices.on_disk import write_gram
 from service.cli import app
 from service.cli.heat_map import check_picture, draw_heat_map
 from service.cli.options import (
     DELIMITERS,
     KernelOption,
     Reading,
+    SchedulerOption,
     WorkersOption,
     check_output,
+    note,
     output_file,
     parse_kernel,
     read_data,
@@ -42,6 +45,10 @@ def gram(
         int | None, Option(min=1, metavar="K", help="Keep only each row's K largest values.")
     ] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw a heat map: .png, .svg or .pdf.")] = None,
+    restart: Annotated[
+        bool, Option("--restart", help="Discard an interrupted .npy, which is otherwise resumed.")
+    ] = False,
+    scheduler: SchedulerOption = None,
     workers: WorkersOption = None,
 ) -> None:
     """Compute a kernel matrix."""
@@ -61,24 +68,26 @@ def gram(
         with rows.by_line("rows"), others.by_line("columns"):
             with located("rows"):
                 chosen = chosen.fit(rows.inputs)
-            sides = chosen.read_sides(rows.inputs, others.inputs if columns else None)
+            sides = chosen, rows.inputs, others.inputs if columns else None
             if top_k:
-                indexes, values = nearest(*sides, top_k)
+                indexes, values = in_memory.neighbors(*sides, top_k=top_k, scheduler=scheduler)
                 with output_file(output) as stream:
                     _write_neighbors(indexes, values, suffix, stream)
-                return
-            values = matrix(*sides)
-    if output or not plot:
-        with output_file(output) as stream:
-            _write_matrix(values, suffix, stream)
+            elif output and suffix == ".npy":
+                if resumed := write_gram(output, *sides, restart=restart, scheduler=scheduler):
+                    note(f"took up an interrupted run after row {resumed}")
+                if plot:
+                    values = np.load(output, mmap_mode="r")
+            else:
+                values = in_memory.gram(*sides, scheduler=scheduler)
+                if output or not plot:
+                    with output_file(output) as stream:
+                        _write_matrix(values, suffix, stream)
     if plot:
         draw_heat_map(values, rows.examples, others.examples, plot)
 
 
 def _write_matrix(values: Floats, suffix: str, stream: BinaryIO) -> None:
-    if suffix == ".npy":
-        np.save(stream, values)
-        return
     rows = (orjson.dumps(np.asarray(row), option=orjson.OPT_SERIALIZE_NUMPY) for row in values)
     if suffix == ".json":
         stream.writelines((b",\n" if index else b'{"matrix": [\n') + row for index, row in enumerate(rows))

@@ -20,8 +20,10 @@ from hdag_core.formats.models import open_model
 from hdag_core.formats.reading import by_line, read_examples
 from hdag_core.formats.source import decoded
 from hdag_core.kernels.base import KERNELS, Kernel, kernel_from_spec, presets
+from hdag_core.learning.labels import ClassWeight
+from hdag_core.learning.methods import Method
 from hdag_core.learning.model import Model
-from hdag_core.learning.problem import ClassWeight, Task
+from hdag_core.learning.problem import Task
 from hdag_core.runtime import running
 from hdag_core.structures.base import Structure
 
@@ -33,6 +35,16 @@ KernelOption = Annotated[
 ]
 WorkersOption = Annotated[
     int | None, Option("--workers", min=1, metavar="N", help="Threads to use.  [default: one a core]")
+]
+MethodOption = Annotated[Method, Option("--method", help="How to train; auto chooses by --memory.")]
+MemoryOption = Annotated[
+    str | None, Option("--memory", metavar="SIZE", help="The memory that training may take.  [default: 4GB]")
+]
+LandmarksOption = Annotated[
+    int | None, Option("--landmarks", metavar="N", help="The examples that an approximation is built on.")
+]
+SchedulerOption = Annotated[
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Compute on this Dask scheduler's workers.")
 ]
 TaskOption = Annotated[Task, Option("--task", help="What to learn.")]
 ClassWeightOption = Annotated[

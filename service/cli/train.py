@@ -15,7 +15,11 @@ from service.cli.options import (
     ClassWeightOption,
     Data,
     KernelOption,
+    LandmarksOption,
+    MemoryOption,
+    MethodOption,
     Reading,
+    SchedulerOption,
     TaskOption,
     WorkersOption,
     check_output,
@@ -43,6 +47,13 @@ def train(
     ] = 10.0,
     class_weight: ClassWeightOption = None,
     epsilon: Annotated[float, Option(help="Regression ignores errors up to this.")] = 0.1,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Learn calibrated probabilities too.")
+    ] = False,
+    method: MethodOption = "auto",
+    memory: MemoryOption = None,
+    landmarks: LandmarksOption = None,
+    scheduler: SchedulerOption = None,
     workers: WorkersOption = None,
 ) -> None:
     """Train a model to classify, to predict a number or to rank."""
@@ -63,6 +74,11 @@ def train(
                 task=task,
                 groups=data.groups,
                 epsilon=epsilon,
+                probabilities=probabilities,
+                method=method,
+                memory=memory,
+                landmarks=landmarks,
+                scheduler=scheduler,
             )
         model.save(output)
     note(f"wrote {output}: {_summary(model, len(data.examples))}")
