@@ -4,20 +4,34 @@ The names below are the public surface. Everything else may change.
 """
 
 from hdag_core.errors import HDAGError, InputError, LimitError, ModelFileError, ResourceError
+from hdag_core.explaining.evidence import evidence, strongest_features
+from hdag_core.explaining.similarity import explain
+from hdag_core.formats.examples import Example
+from hdag_core.formats.reading import read_examples
 from hdag_core.kernels.base import Kernel, kernel_from_spec
 from hdag_core.kernels.combinations import PolynomialKernel, PreferenceKernel, ProductKernel, SumKernel
 from hdag_core.kernels.hdag import HDAGKernel
+from hdag_core.kernels.sequences import BagKernel, SequenceKernel
+from hdag_core.kernels.trees import DependencyKernel, PartialTreeKernel, SubsetTreeKernel, SubtreeKernel
 from hdag_core.kernels.vectors import LinearKernel, RBFKernel, SigmoidKernel
+from hdag_core.language.versions import ResourceVersionWarning
+from hdag_core.learning.evaluation import evaluate
 from hdag_core.learning.model import Model, Prediction
 from hdag_core.learning.training import train
 from hdag_core.mappings.base import Mapping
+from hdag_core.structures.conllu import Conllu
 from hdag_core.structures.graph import Graph
 from hdag_core.structures.inputs import Views
+from hdag_core.structures.proposition import Proposition
 from hdag_core.structures.tokens import Text, Tokens
 from hdag_core.structures.tree import Tree
 from hdag_core.structures.vector import Vector
 
 __all__ = [
+    "BagKernel",
+    "Conllu",
+    "DependencyKernel",
+    "Example",
     "Graph",
     "HDAGError",
     "HDAGKernel",
@@ -28,19 +42,30 @@ __all__ = [
     "Mapping",
     "Model",
     "ModelFileError",
+    "PartialTreeKernel",
     "PolynomialKernel",
     "Prediction",
     "PreferenceKernel",
     "ProductKernel",
+    "Proposition",
     "RBFKernel",
     "ResourceError",
+    "ResourceVersionWarning",
+    "SequenceKernel",
     "SigmoidKernel",
+    "SubsetTreeKernel",
+    "SubtreeKernel",
     "SumKernel",
     "Text",
     "Tokens",
     "Tree",
     "Vector",
     "Views",
+    "evaluate",
+    "evidence",
+    "explain",
     "kernel_from_spec",
+    "read_examples",
+    "strongest_features",
     "train",
 ]

@@ -1,0 +1,79 @@
+"""Why two inputs are as alike as a kernel says."""
+
+import math
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from hdag_core.engine.batch import matrix, weighted_sums
+from hdag_core.errors import located, located_at
+from hdag_core.explaining.fragments import Fragments, has_fragments
+from hdag_core.explaining.leaves import Leaf, leaves
+from hdag_core.explaining.names import named
+from hdag_core.explaining.results import MOST_MEMBERS, Feature, Findings, Term, checked_top, largest
+from hdag_core.explaining.shared import Shared, strongest_places
+from hdag_core.kernels.base import KernelLike, kernel_from_spec
+from hdag_core.runtime import announce, report
+from hdag_core.structures.inputs import InputLike, parse_inputs
+
+TERM_SECONDS, FEATURE_SECONDS = 3e-4, 3e-5
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The features' contributions and `rest` add up to `value`, and so do the terms' shares."""
+
+    value: float
+    features: list[Feature]
+    rest: float
+    terms: list[Term]
+
+
+def explain(a: InputLike, b: InputLike, kernel: KernelLike = None, top: int = 20) -> Explanation:
+    """The `top` substructures that contribute most to the kernel's value.
+
+    >>> [(f.feature, round(f.contribution, 2)) for f in explain("who won", "who has won", top=3).features]
+    [('who', 0.23), ('won', 0.23), ('who, won', 0.12)]
+    """
+    top = checked_top(top)
+    with located("kernel"):
+        kernel = kernel_from_spec(kernel)
+    with located_at("a"):
+        mine = leaves(kernel, parse_inputs([a]))
+    with located_at("b"):
+        theirs = leaves(kernel, parse_inputs([b]))
+    announce("explaining", len(mine) * (TERM_SECONDS + FEATURE_SECONDS * top))
+    findings = Findings()
+    for first, second in ((leaf, theirs[salts]) for salts, leaf in mine.items() if salts in theirs):
+        if len(first.members) * len(second.members) > MOST_MEMBERS:
+            share = first.scales @ weighted_sums(first.raw, second.raw, second.scales[:, None])[:, 0]
+            findings.add({"a": first, "b": second}, first.path, share, None)
+            continue
+        firsts, seconds = ([leaf.only(i) for i in range(len(leaf.members))] for leaf in (first, second))
+        for x, y in product(firsts, seconds):
+            report("explaining", len(findings.terms), len(mine) * MOST_MEMBERS)
+            scale = x.scales[0] * y.scales[0]
+            findings.add(
+                {"a": x, "b": y}, x.path, scale * matrix(x.raw, y.raw)[0, 0], _shared(x, y, top), scale
+            )
+    value = math.fsum(term.share for term in findings.terms)
+    features = largest(findings.features, top)
+    return Explanation(value, features, value - math.fsum(f.contribution for f in features), findings.terms)
+
+
+def _shared(x: Leaf, y: Leaf, top: int) -> list[Shared] | None:
+    if has_fragments(x.kernel):
+        return Fragments(x.kernel, y.members).shared(x.members[0], np.ones(1), top)
+    mine, theirs = named(x), named(y)
+    if mine is None or theirs is None:
+        return None
+    keys, contributions = (
+        mine.features.keys,
+        mine.features.weights * theirs.features.weights_of(mine.features.keys),
+    )
+    found = []
+    for place in strongest_places(np.abs(contributions), top):
+        (text, nodes), (_, other_nodes) = mine.describe(int(keys[place])), theirs.describe(int(keys[place]))
+        found.append(Shared(text, contributions[place], nodes, other_nodes))
+    return found
