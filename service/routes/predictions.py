@@ -3,11 +3,13 @@
 from typing import Any
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StrictBool
 
 from hdag_core import InputError, Model, Prediction
 from hdag_core.runtime import announce
 from service.computation import Call, TheCall, computation
+from service.explanation_schemas import EvidenceReply
+from service.explanations import evidence_json
 from service.schemas import Body, Count, ModelName, Name, examples
 from service.sizes import SizedInput, SizedList
 
@@ -36,12 +38,14 @@ class ClassifyBody(ModelBody):
     model_config = examples({"model": "demo", "inputs": ["Who wrote Hamlet?", "How far is the moon?"]})
 
     inputs: SizedList[SizedInput]
+    explain: StrictBool = Field(False, description="Also give the evidence for and against each label.")
 
 
 class Classified(BaseModel):
     label: str | int
     scores: dict[str, float] = Field(description="Each class's decision value.")
     probabilities: dict[str, float] = Field({}, description="If the model was trained with them.")
+    explanation: EvidenceReply | None = Field(None, description="With `explain`.")
 
 
 class ClassifyReply(ModelReply):
@@ -58,7 +62,11 @@ def classify(body: ClassifyBody, call: TheCall) -> Any:
     model, reply = _model(body, call, len(body.inputs))
     if not model.classes:
         raise InputError(f"this is a {model.task} model, which has no classes; use /predict", ("model",))
-    return {**reply, "predictions": [_as_json(prediction) for prediction in model.classify(body.inputs)]}
+    explanations = evidence_json(model, body.inputs) if body.explain else []
+    predictions = [_as_json(prediction) for prediction in model.classify(body.inputs)]
+    for prediction, explanation in zip(predictions, explanations, strict=False):
+        prediction["explanation"] = explanation
+    return {**reply, "predictions": predictions}
 
 
 class PredictBody(ModelBody):

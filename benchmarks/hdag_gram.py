@@ -1,0 +1,154 @@
+"""The HDAG Gram matrix of the TREC training graphs, beside a plain pair-by-pair recursion.
+
+    python -m benchmarks.hdag_gram [--every 20]
+
+Pair-by-pair times are taken on every nth row of the triangle and scaled to the whole. `--every 1` takes all.
+"""
+
+import argparse
+import gzip
+import json
+import multiprocessing
+import os
+import time
+from pathlib import Path
+
+import numba
+import numpy as np
+
+from hdag_core import Graph, HDAGKernel
+from hdag_core.engine.graph_tables import graph_at
+
+TARGETS = {2: 50, 3: 10}
+SKIP = 0.5
+
+
+@numba.njit(_nrt=False)
+def plain_pair(x, y, size, ends, u, v):
+    """The textbook recursion for DAGs. It ignores containers, so it does less than our kernel."""
+    (nodes, attributes, slots, links), (others, other_attributes, other_slots, other_links) = x, y
+    total = 0.0
+    for q in range(len(nodes)):
+        for r in range(len(others)):
+            match = 0.0
+            for i in range(nodes[q].first_attribute, nodes[q].end_attribute):
+                for j in range(others[r].first_attribute, others[r].end_attribute):
+                    if attributes[i].key == other_attributes[j].key:
+                        match += attributes[i].weight * other_attributes[j].weight
+            ends[q, r, 0] = match
+            total += match
+            for k in range(size - 1):
+                along_y = along_x = 0.0
+                for i in range(other_slots[r].first_link, other_slots[r].end_link):
+                    t = other_links[i].source
+                    along_y += other_links[i].weight * (others[t].passing * u[q, t, k] + ends[q, t, k])
+                u[q, r, k] = along_y
+                for i in range(slots[q].first_link, slots[q].end_link):
+                    s = links[i].source
+                    along_x += links[i].weight * (nodes[s].passing * v[s, r, k] + u[s, r, k])
+                v[q, r, k] = along_x
+                ends[q, r, k + 1] = along_x * match
+                total += along_x * match
+    return total
+
+
+@numba.njit
+def plain_row(tables, row, size, scratch):
+    values = np.empty(row + 1)
+    x = graph_at(row, *tables)
+    for column in range(row + 1):
+        values[column] = plain_pair(x, graph_at(column, *tables), size, scratch[0], scratch[1], scratch[2])
+    return values
+
+
+def documents():
+    with gzip.open(Path(os.environ["HDAG_SHARED_DIR"], "data/trec-qc/train.graphs.jsonl.gz")) as file:
+        for line in file:
+            yield json.loads(line)["input"]
+
+
+def plain_rows(graphs, size):
+    tables = HDAGKernel(skip=SKIP).encode(graphs).arrays
+    most = max(len(graph.nodes) for graph in graphs)
+    scratch = np.zeros((3, most, most, size))
+    return lambda row: plain_row(tables, row, size, scratch)
+
+
+def check_plain_recursion(graphs, size):
+    """Without containers, it must give our values."""
+    flat = [graph.to_json() for graph in graphs[:50]]
+    flat = [
+        Graph(**graph | {"nodes": [node | {"contains": []} for node in graph["nodes"]]}) for graph in flat
+    ]
+    expected = HDAGKernel(max_size=size, skip=SKIP, normalize=False).gram(flat)[-1]
+    np.testing.assert_allclose(plain_rows(flat, size)(len(flat) - 1), expected, rtol=1e-9)
+
+
+def our_pairwise_rows(graphs, size):
+    batch = HDAGKernel(max_size=size, skip=SKIP).encode(graphs, route="pairwise")
+    tiles = batch.against(batch)
+    return lambda row: tiles.compute(row, row + 1, row + 1)
+
+
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def triangle_seconds(row_values, count, every):
+    row_values(0)
+    rows = range(every // 2, count, every)
+    pairs = sum(row + 1 for row in rows)
+    return seconds(lambda: [row_values(row) for row in rows]) * count * (count + 1) / 2 / pairs
+
+
+def peak_memory(size):
+    """Of a new process that reads the graphs and computes the matrix, less the matrix."""
+    gram = HDAGKernel(max_size=size).gram([Graph.model_validate(document) for document in documents()])
+    with Path("/proc/self/status").open() as status:  # ru_maxrss would count the parent's memory too
+        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024 - gram.nbytes
+
+
+def measure(graphs, size, every):
+    kernel = HDAGKernel(max_size=size, skip=SKIP)
+    check_plain_recursion(graphs, size)
+    plain = triangle_seconds(plain_rows(graphs, size), len(graphs), every)
+    pairwise = triangle_seconds(our_pairwise_rows(graphs, size), len(graphs), every)
+    runs = [[seconds(lambda n=n: kernel.gram(graphs, workers=n)) for n in (1, 2)] for _ in range(5)]
+    one, two = np.min(runs, axis=0)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        memory = pool.apply(peak_memory, [size])
+    pairs = len(graphs) * (len(graphs) + 1) / 2
+    return {
+        "Plain recursion, containers ignored": f"{plain:.0f} s ({plain / pairs * 1e6:.1f} µs a pair)",
+        "Our pairwise route": f"{pairwise:.0f} s ({pairwise / pairs * 1e6:.1f} µs a pair)",
+        "`gram`, one thread": f"{one:.2f} s",
+        "Against the plain recursion": judged(
+            f"{plain / one:.0f}×", plain / one >= TARGETS[size], f"{TARGETS[size]}×"
+        ),
+        "`gram`, two threads": f"{two:.2f} s",
+        "Against one thread": judged(f"{one / two:.2f}×", one / two >= 1.6, "1.6×"),
+        "Peak memory beside the matrix": judged(f"{memory / 1e6:.0f} MB", memory < 1e9, "1 GB"),
+    }
+
+
+def judged(figure, met, target):
+    return f"{figure} (target {target}: {'met' if met else 'MISSED'})"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--every", type=int, default=20)
+    every = parser.parse_args().every
+    read, graphs = list(documents()), []
+    validation = seconds(lambda: graphs.extend(map(Graph.model_validate, read)))
+    columns = [measure(graphs, size, every) for size in TARGETS]
+    print(f"{len(graphs):,} graphs, validated in {validation:.2f} s. `gram` is the best of five runs.\n")
+    print("| | " + " | ".join(f"`max_size` {size}" for size in TARGETS) + " |\n|---|---|---|")
+    for name in columns[0]:
+        print(f"| {name} | " + " | ".join(column[name] for column in columns) + " |")
+
+
+if __name__ == "__main__":
+    main()

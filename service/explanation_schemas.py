@@ -1,0 +1,64 @@
+"""The replies that `explanations` makes, described for the OpenAPI document."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+
+class FeatureReply(BaseModel):
+    feature: str
+    contribution: float
+    term: int = Field(description="An index into `terms`.")
+    nodes: dict[str, list[str]] = Field(description="For each side, the nodes that it covers.")
+    spans: dict[str, list[tuple[int, int]]] = Field(description="Its code points in its term's `texts`.")
+
+
+class DrawnNode(BaseModel):
+    id: str
+    title: str
+    attributes: list[str]
+    contains: list[str]
+
+
+class Drawing(BaseModel):
+    is_tree: bool = Field(description="Whether the edges lead from parents to children.")
+    nodes: list[DrawnNode]
+    edges: list[tuple[str, str]]
+
+
+class TermReply(BaseModel):
+    type: str
+    path: list[int] = Field(description="Its index in each sum, from the outermost.")
+    share: float
+    views: dict[str, str]
+    texts: dict[str, str]
+    drawings: dict[str, Drawing | None] = Field({}, description="With `draw`.")
+
+
+class NeighborReply(BaseModel):
+    input: dict[str, Any]
+    label: str | int | float | None
+    similarity: float
+
+
+class EvidenceReply(BaseModel):
+    """The contributions, `rest` and `bias` add up to the label's score."""
+
+    supporting: list[FeatureReply] = Field(alias="for")
+    against: list[FeatureReply]
+    rest: float
+    bias: float
+    terms: list[TermReply]
+    neighbors: list[NeighborReply]
+
+
+class WeightedReply(BaseModel):
+    feature: str
+    weight: float
+    type: str
+    path: list[int]
+
+
+class ClassFeatures(BaseModel):
+    label: str | int | None
+    features: list[WeightedReply]
