@@ -30,6 +30,7 @@ from hdag_core.formats.svmlight.data import read_svmlight
 from hdag_core.formats.tables import read_table
 from hdag_core.formats.treebank import read_treebank
 from hdag_core.kernels.base import Kernel, KernelLike, kernel_from_spec
+from hdag_core.kernels.combinations import ManyTerms, OneTerm
 from hdag_core.learning.problem import Task
 from hdag_core.structures.inputs import Views, inside
 
@@ -68,9 +69,9 @@ def read_examples(
 ) -> list[Example]:
     """The examples in a data file, given by its path or as bytes with a `name`. It may be gzipped.
 
-    With a `task`, each example must have a label: a number, for regression and ranking. With a `kernel` that
-    names no view, an example whose views hold just one input is that input. The options are `format`,
-    `encoding`, `text_column`, `label_column`, `group_column` and `pair_columns`.
+    With a `task`, each example must have a label: a number, for regression and ranking. With a `kernel`, each
+    must have the views that it names; if it names none, views that hold just one input become that input. The
+    options are `format`, `encoding`, `text_column`, `label_column`, `group_column` and `pair_columns`.
 
     Examples that cannot be used raise an error or, with `on_invalid`, are left out and given to it.
     """
@@ -88,8 +89,11 @@ def read_examples(
         found = list(_READERS[format](text, replace(chosen, format=format))) if text.strip() else []
     except DataFileError as error:
         raise error.in_file(name) from None
-    examples = usable(found if task is None else _with_labels(found, task, format), name, on_invalid)
-    return examples if kernel is None else _suited_to(kernel_from_spec(kernel), examples)
+    if task is not None:
+        found = _with_labels(found, task, format)
+    if kernel is not None:
+        found = _suited_to(kernel_from_spec(kernel), found)
+    return usable(found, name, on_invalid)
 
 
 @contextmanager
@@ -154,12 +158,31 @@ def usable(
     return [item for item in found if not isinstance(item, DataFileError)]
 
 
-def _suited_to(kernel: Kernel, examples: list[Example]) -> list[Example]:
-    if any(getattr(part, "view", None) for part in kernel.walk()):
-        return examples
-    members = [
-        list(inside(example.input)) if isinstance(example.input, Views) else [] for example in examples
-    ]
-    if all(len(found) == 1 for found in members):
-        return [replace(example, input=found[0]) for example, found in zip(examples, members, strict=True)]
-    return examples
+def _suited_to(kernel: Kernel, found: list[Found]) -> list[Found]:
+    """Find all the examples that lack a view now, where they can be counted and left out."""
+    needed = _views_read(kernel)
+    takes_views = any(getattr(part, "view", None) for part in kernel.walk())
+
+    def suited(example: Example) -> Example:
+        structure = example.input
+        if not isinstance(structure, Views):
+            return example
+        try:
+            for name in needed:
+                structure.members(name)
+        except InputError as error:
+            raise DataFileError(error.detail, example.line) from None
+        members = [] if takes_views else list(inside(structure))
+        return replace(example, input=members[0]) if len(members) == 1 else example
+
+    return [tried(suited, example) if isinstance(example, Example) else example for example in found]
+
+
+def _views_read(kernel: Kernel) -> list[str]:
+    """The views that a kernel takes from its input as it comes, before any mapping."""
+    if kernel.view is not None:
+        return [kernel.view]
+    terms = (
+        kernel.terms if isinstance(kernel, ManyTerms) else [kernel.of] if isinstance(kernel, OneTerm) else []
+    )
+    return [] if kernel.map else [name for term in terms for name in _views_read(term)]

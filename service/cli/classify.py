@@ -20,6 +20,7 @@ from service.cli.options import (
     Reading,
     WorkersOption,
     check_output,
+    kind_of,
     load_model,
     note,
     output_file,
@@ -55,7 +56,7 @@ def classify(
         with data.by_line():
             answers = _answers(model, data)
     with output_file(output) as stream:
-        if output and (delimiter := DELIMITERS.get(output.suffix.lower())):
+        if delimiter := DELIMITERS.get(kind_of(output)):
             stream.write(table_bytes(_table(data, answers), delimiter))
         else:
             for example, answer in zip(data.examples, answers, strict=True):
@@ -76,7 +77,7 @@ def _refuse_labels_in_text(model: Model, data: Data) -> None:
         e.input.text.split()[:1] if isinstance(e.input, Text) and e.label is None else []
         for e in data.examples
     ]
-    if data.name.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".json", ".jsonl")):
+    if kind_of(Path(data.name)) in (*DELIMITERS, ".json", ".jsonl"):
         return
     if len(firsts) > 1 and sum(not classes.isdisjoint(first) for first in firsts) > 0.9 * len(firsts):
         raise InputError(

@@ -21,6 +21,7 @@ from service.cli.options import (
     SchedulerOption,
     WorkersOption,
     check_output,
+    kind_of,
     note,
     output_file,
     parse_kernel,
@@ -52,7 +53,7 @@ def gram(
     workers: WorkersOption = None,
 ) -> None:
     """Compute a kernel matrix."""
-    suffix = (output.suffix.lower() if output else "") or ".csv"
+    suffix = kind_of(output) or ".csv"
     if suffix not in (".npy", ".json", *DELIMITERS):
         raise InputError(f"{output}: the output's name ends in .npy, .csv, .tsv or .json")
     if plot and top_k:
@@ -73,7 +74,7 @@ def gram(
                 indexes, values = in_memory.neighbors(*sides, top_k=top_k, scheduler=scheduler)
                 with output_file(output) as stream:
                     _write_neighbors(indexes, values, suffix, stream)
-            elif output and suffix == ".npy":
+            elif output and output.suffix.lower() == ".npy":
                 if resumed := write_gram(output, *sides, restart=restart, scheduler=scheduler):
                     note(f"took up an interrupted run after row {resumed}")
                 if plot:
@@ -88,6 +89,9 @@ def gram(
 
 
 def _write_matrix(values: Floats, suffix: str, stream: BinaryIO) -> None:
+    if suffix == ".npy":
+        np.save(stream, values)
+        return
     rows = (orjson.dumps(np.asarray(row), option=orjson.OPT_SERIALIZE_NUMPY) for row in values)
     if suffix == ".json":
         stream.writelines((b",\n" if index else b'{"matrix": [\n') + row for index, row in enumerate(rows))

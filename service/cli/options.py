@@ -1,6 +1,7 @@
 """What the commands share: their options, reading data files, and progress bars."""
 
 import functools
+import gzip
 import inspect
 import os
 import sys
@@ -8,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated, Any, BinaryIO, cast
 
 import orjson
 from typer import Option
@@ -174,13 +175,21 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
 
 @contextmanager
 def output_file(path: Path | None) -> Iterator[BinaryIO]:
-    """A file that is written whole or not at all, or else standard output."""
+    """A file that is written whole or not at all, and gzipped if its name says so; or standard output."""
     if path is None or str(path) == "-":
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
+    elif path.suffix.lower() == ".gz":
+        with written_atomically(path) as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+            yield cast(BinaryIO, packed)
     else:
         with written_atomically(path) as file:
             yield file
+
+
+def kind_of(path: Path | None) -> str:
+    """The suffix that says what a file holds, such as .csv for Answers.CSV.gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix if path else ""
 
 
 def parse_kernel(given: str) -> Kernel:

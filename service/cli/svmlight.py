@@ -7,7 +7,6 @@ import numpy as np
 from typer import Argument, Option
 
 from hdag_core.errors import InputError, quoted
-from hdag_core.files import written_atomically
 from hdag_core.formats.svmlight.data import BLANK, trees_of
 from hdag_core.formats.svmlight.flags import Flags, described_flags, differences, parse_arguments, reads_trees
 from hdag_core.formats.svmlight.learning import learn
@@ -19,6 +18,7 @@ from service.cli.options import (
     check_output,
     load_model,
     note,
+    output_file,
     read_data,
     working,
 )
@@ -48,7 +48,7 @@ def svm_learn(
         data = read_data(source, Reading(format="svmlight", encoding=encoding))
         with data.by_line():
             model = learn(data.inputs, data.labels, flags)
-    with written_atomically(output) as file:
+    with output_file(output) as file:
         file.write(model.to_text().encode(encoding))
     for difference in [*differences(flags), *_surprises(data, flags)]:
         note(difference)
@@ -80,7 +80,7 @@ def svm_classify(
         data = read_data(source, Reading(format="svmlight", encoding=encoding), kernel=model.kernel)
         with data.by_line():
             values = model.scores(data.inputs)[:, -1]
-    with written_atomically(output) as file:
+    with output_file(output) as file:
         file.write("".join(f"{value:.8g}\n" for value in values.tolist()).encode())
     targets = np.array(data.labels, np.float64)
     if flags["v"] and targets.all():  # a target of 0 says that the class is not known

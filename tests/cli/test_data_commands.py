@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 import re
@@ -13,7 +14,7 @@ import pytest
 
 from hdag_core import HDAGKernel, Model, kernel_from_spec, train
 from hdag_core.formats.reading import read_examples
-from hdag_core.runtime import report
+from hdag_core.runtime import report, running
 from service.cli.options import working
 from tests.support.command import hdag, refusal
 
@@ -63,6 +64,13 @@ def test_gram_writes_the_same_numbers_in_every_form():
     assert files() == names
 
 
+def test_an_output_called_gz_is_gzipped():
+    for name in ("m.csv", "m.npy"):
+        hdag("gram", NEW, "-o", name)
+        hdag("gram", NEW, "-o", f"{name}.gz")
+        assert gzip.decompress(Path(f"{name}.gz").read_bytes()) == Path(name).read_bytes()
+
+
 def test_gram_against_columns_and_its_largest_values():
     expected = HDAGKernel().gram(TEXTS, [example.input for example in read_examples(QUESTIONS)])
     hdag("gram", NEW, "--columns", QUESTIONS, "-o", "m.npy")
@@ -75,6 +83,37 @@ def test_gram_against_columns_and_its_largest_values():
     index, value = best[3, 1].tolist()
     assert json.loads(Path("k.json").read_text())["neighbors"][3][1] == {"index": index, "value": value}
     assert Path("k.csv").read_text().splitlines()[-1] == f"3,{index},{value}"
+
+
+def test_an_interrupted_matrix_is_resumed_or_restarted():
+    texts = [f"word{n % 7} and word{n % 11}" for n in range(3000)]
+    command = ["gram", file("many.txt", "\n".join(texts)), "--columns", NEW, "-o", "m.npy"]
+
+    def interrupt():
+        def watch(step, done, total):
+            if step == "comparing" and 0 < done < total:
+                raise KeyboardInterrupt
+
+        with running(watch=watch):
+            refusal(*command)
+        assert "m.npy" not in files()
+
+    interrupt()
+    assert "took up an interrupted run" in hdag(*command).err
+    np.testing.assert_allclose(np.load("m.npy"), HDAGKernel().gram(texts, TEXTS))
+    Path("m.npy").unlink()
+    interrupt()
+    assert "different kernel settings" in refusal(*command, "--kernel", "bag")
+    assert hdag(*command, "--kernel", "bag", "--restart").err == ""
+
+
+def test_probabilities_and_the_method_reach_the_model():
+    assert "method linear" in hdag("train", QUESTIONS, "-o", "m", "--probabilities", "--method", "linear").err
+    for found in records(hdag("classify", "m", NEW)):
+        assert sum(found["probabilities"].values()) == pytest.approx(1)
+    hdag("classify", "m", NEW, "-o", "out.tsv")
+    assert Path("out.tsv").read_text().splitlines()[0].endswith("\tprobability place")
+    assert "--memory: " in refusal("train", QUESTIONS, "--memory", "plenty")
 
 
 def test_a_kernel_is_a_name_json_or_a_file():

@@ -115,6 +115,14 @@ def test_a_lone_view_is_the_input_of_a_kernel_that_names_none():
     assert read(line, kernel={"type": "hdag", "view": "t"})[0].input.shape == "views"
 
 
+def test_examples_that_lack_a_view_are_counted():
+    lines = "a |BS:q| Who? |ES|\nb |BS:q| Who? |ES| |BS:a| Ann |ES|\nc |BS:a| Ann |ES|"
+    kernel = {"type": "sum", "terms": [{"type": "hdag", "view": "q"}, {"type": "hdag", "view": "a"}]}
+    with pytest.raises(InputError, match=r"line 1: there is no view 'a'.*\n2 of 3 cannot be used"):
+        read(lines, kernel=kernel)
+    assert [example.label for example in read(lines, kernel=kernel, on_invalid=lambda _: None)] == ["b"]
+
+
 def test_conllu_by_sentence_and_by_document():
     text = f"# newdoc\n# label = a\n# group = g\n{GO}\n{GO}\n# newdoc id = 2\n# Label=b\n\n{GO}"
     assert [(e.label, e.group, e.line) for e in read(text)] == [

@@ -1,0 +1,224 @@
+"""Estimators for scikit-learn's Pipeline, GridSearchCV and cross_val_score.
+
+X is a list, a one-dimensional array or a single column of inputs, or a matrix whose rows are vectors.
+A kernel's options are parameters too: `kernel__max_size`, or `kernel__terms__0__decay` inside a sum.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from hdag_core.engine.arrays import Floats
+from hdag_core.errors import InputError, located, quoted
+from hdag_core.kernels.base import KernelLike, kernel_from_spec
+from hdag_core.learning.labels import ClassWeight
+from hdag_core.learning.methods import Method
+from hdag_core.learning.training import train
+from hdag_core.runtime import with_workers
+from hdag_core.structures.base import Structure, nfc
+from hdag_core.structures.inputs import parse_inputs
+
+__all__ = ["KernelClassifier", "KernelRegressor", "KernelTransformer"]
+
+
+class _WithKernel(BaseEstimator):  # type: ignore[misc]
+    kernel: KernelLike
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        params: dict[str, Any] = super().get_params(deep)
+        if deep:
+            with suppress(InputError):  # scikit-learn reports a wrong parameter in `fit`
+                options = kernel_from_spec(self.kernel).model_dump(mode="json", exclude={"type"})
+                params |= {f"kernel__{name}": value for name, value in options.items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        options = {name: params.pop(name) for name in list(params) if name.startswith("kernel__")}
+        super().set_params(**params)
+        if options:
+            spec = kernel_from_spec(self.kernel).model_dump(mode="json")
+            for name, value in options.items():
+                _set_option(
+                    spec, name, value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+                )
+            with located("kernel"):
+                self.kernel = kernel_from_spec(spec)
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "model_" in state:  # a fresh copy lacks the tables made for scoring, which cannot be pickled
+            state["model_"] = replace(state["model_"])
+        return state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.one_d_array = tags.input_tags.string = tags.input_tags.dict = True
+        tags.input_tags.sparse = True
+        return tags
+
+
+class KernelClassifier(ClassifierMixin, _WithKernel):  # type: ignore[misc]
+    """A one-vs-rest support vector machine. After `fit`, `model_` is its Model, ready to save and serve."""
+
+    def __init__(
+        self,
+        kernel: KernelLike = None,
+        *,
+        C: float = 10.0,
+        class_weight: ClassWeight = None,
+        probabilities: bool = False,
+        method: Method = "auto",
+        memory: float | str | None = None,
+        workers: int | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.class_weight = class_weight
+        self.probabilities = probabilities
+        self.method = method
+        self.memory = memory
+        self.workers = workers
+
+    def fit(self, X: Any, y: Any) -> Self:
+        y = column_or_1d(y, warn=True)
+        check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        weights = self.class_weight
+        if isinstance(weights, Mapping):  # a fold can lack a rare class
+            present = set(self.classes_.tolist())
+            weights = {_plain(label): weight for label, weight in weights.items() if label in present}
+        labels = [_plain(label) for label in y.tolist()]
+        options: dict[str, Any] = {**self.get_params(deep=False), "class_weight": weights}
+        self.model_ = train(_inputs(X), labels, **options)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self._scores(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def decision_function(self, X: Any) -> Floats:
+        """A column for each of `classes_` or, with two classes, the second one's values."""
+        scores = self._scores(X)
+        return scores[:, 1] if len(self.classes_) == 2 else scores
+
+    @available_if(lambda self: self.probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        with with_workers(self.workers):
+            rows = [list((p.probabilities or {}).values()) for p in self.model_.classify(_inputs(X))]
+        return np.array(rows).reshape(len(rows), len(self.model_.classes))[:, self._columns()]
+
+    def _scores(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        with with_workers(self.workers):
+            return self.model_.scores(_inputs(X))[:, self._columns()]
+
+    def _columns(self) -> list[int]:
+        """Where each of `classes_` is among the model's, which are sorted by their normal Unicode form."""
+        keys = [nfc(str(label)) for label in self.model_.classes]
+        return [keys.index(nfc(str(_plain(label)))) for label in self.classes_.tolist()]
+
+
+class KernelRegressor(RegressorMixin, _WithKernel):  # type: ignore[misc]
+    """Support vector regression, which ignores errors up to `epsilon`. After `fit`, `model_` is its Model."""
+
+    def __init__(
+        self,
+        kernel: KernelLike = None,
+        *,
+        C: float = 10.0,
+        epsilon: float = 0.1,
+        method: Method = "auto",
+        memory: float | str | None = None,
+        workers: int | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.epsilon = epsilon
+        self.method = method
+        self.memory = memory
+        self.workers = workers
+
+    def fit(self, X: Any, y: Any) -> Self:
+        targets = column_or_1d(y, warn=True).tolist()
+        self.model_ = train(_inputs(X), targets, task="regression", **self.get_params(deep=False))
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        with with_workers(self.workers):
+            return self.model_.predict(_inputs(X))
+
+
+class KernelTransformer(TransformerMixin, _WithKernel):  # type: ignore[misc]
+    """Each input's kernel values with the inputs of `fit`, for an estimator with `kernel="precomputed"`."""
+
+    def __init__(self, kernel: KernelLike = None, *, workers: int | None = None) -> None:
+        self.kernel = kernel
+        self.workers = workers
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.inputs_ = _inputs(X)
+        with with_workers(self.workers):
+            self.kernel_ = kernel_from_spec(self.kernel).fit(self.inputs_)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        return self.fit(X).kernel_.gram(self.inputs_, workers=self.workers)  # only one triangle is computed
+
+    def transform(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return self.kernel_.gram(_inputs(X), self.inputs_, workers=self.workers)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        return np.array([f"kernel{index}" for index in range(len(self.inputs_))], dtype=object)
+
+
+def _set_option(spec: dict[str, Any], name: str, value: Any) -> None:
+    """Follow the steps of `kernel__terms__0__decay` into a kernel's JSON form."""
+    holder: Any = None
+    key: Any = None
+    part: Any = spec
+    for step in name.split("__")[1:]:
+        known = [str(index) for index in range(len(part))] if isinstance(part, list) else part
+        if not isinstance(known, list | dict) or step not in known:
+            choices = f"; choose from: {', '.join(known)}" if isinstance(known, list | dict) else ""
+            raise InputError(f"in {quoted(name)}, the kernel has no {quoted(step)}{choices}")
+        holder, key = part, int(step) if isinstance(part, list) else step
+        part = holder[key]
+    holder[key] = value
+
+
+def _plain(label: Any) -> Any:
+    """A model's classes are strings or integers; scikit-learn's may also be True or 1.0."""
+    return label if isinstance(label, str) else int(label)
+
+
+def _inputs(X: Any) -> list[Structure]:
+    if issparse(X):
+        rows = csr_array(X, dtype=np.float64, copy=True)
+        rows.sum_duplicates()
+        names, values = rows.indices.astype(str).tolist(), rows.data.tolist()
+        X = [{"vector": dict(zip(names[a:b], values[a:b], strict=True))} for a, b in pairwise(rows.indptr)]
+    elif hasattr(X, "__array__"):
+        array = np.asarray(X)
+        if array.ndim == 2 and array.dtype.kind in "biuf":
+            array = array.astype(np.float64)
+        elif array.ndim == 2 and array.shape[1] == 1:
+            array = array[:, 0]
+        X = array.tolist()
+    if isinstance(X, list | tuple):
+        X = [{"vector": row} if isinstance(row, list | tuple) else row for row in X]
+    with located("inputs"):
+        return parse_inputs(X)
