@@ -1,20 +1,16 @@
 """The flat features of a predicate and one argument (Gildea and Jurafsky 2002)."""
 
-import re
 from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import StrictBool
 
 from hdag_core.mappings.heads import category, content_token, head_token
+from hdag_core.mappings.stems import BE, HAVE, stem
 from hdag_core.mappings.tailoring import PropositionMapping
 from hdag_core.structures.constituents import Constituents
 from hdag_core.structures.proposition import Predication
 from hdag_core.structures.vector import Vector
-
-_BE = frozenset(["be", "am", "is", "are", "was", "were", "been", "being", "'m", "'re", "'s"])
-_HAVE = frozenset(["have", "has", "had", "having", "'ve", "'d"])
-_ENDING = re.compile(r"(?<=\w\w)(?:ies|ied|y|ing|ed|es|e|(?<!s)s)$")
 
 
 class RoleFeatures(PropositionMapping):
@@ -67,15 +63,6 @@ def _categories(sentence: Constituents, nodes: Iterable[int], joint: str) -> str
     return joint.join([category(sentence.labels[node]) for node in nodes])
 
 
-def stem(word: str) -> str:
-    """One form for deliver, delivers and delivered, since a tree has no lemmas."""
-    word = word.lower()
-    if word in _BE or word in _HAVE:
-        return "be" if word in _BE else "have"
-    bare = _ENDING.sub("", word)
-    return bare[:-1] if len(bare) > 3 and bare[-1] == bare[-2] else bare
-
-
 def is_passive(sentence: Constituents, predicate: int) -> bool:
     """A past participle is passive unless the nearest auxiliary over it is a form of `have`."""
     if category(sentence.tag(predicate)) != "VBN":
@@ -85,7 +72,7 @@ def is_passive(sentence: Constituents, predicate: int) -> bool:
         for child in reversed(sentence.children[node]):
             if child < below and sentence.labels[child].startswith(("VB", "AUX")):
                 word = sentence.words[sentence.spans[child][0]].lower().replace("’", "'")
-                if word in _HAVE or word in _BE:
-                    return word not in _HAVE
+                if word in HAVE or word in BE:
+                    return word not in HAVE
         below = node
     return True

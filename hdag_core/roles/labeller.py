@@ -19,7 +19,7 @@ from hdag_core.structures.inputs import InputLike, Views, parse_inputs, wrong_sh
 from hdag_core.structures.proposition import Predication, Proposition
 
 PREDICATES_AT_ONCE = 2000  # bounds the memory that their candidates take
-RERANKER_COST = 0.1
+COST, RERANKER_COST = 10.0, 0.1
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class RoleLabeller:
         role_kernel: KernelLike = "roles",
         rerank_kernel: KernelLike = "role-reranking",
         rerank: bool = True,
-        C: float = 1.0,
+        C: float = COST,
         memory: int | str | None = None,
         workers: int | None = None,
     ) -> Self:

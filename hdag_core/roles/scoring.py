@@ -9,7 +9,7 @@ from hdag_core.structures.proposition import Argument
 def argument_scores(
     truth: Sequence[Annotation], found: Sequence[Sequence[Argument]], labelled: bool = True
 ) -> dict[str, float]:
-    """An argument is right if its span is, and if `labelled` its role too. An unusable one counts as missed."""
+    """Right is the same span and, if `labelled`, the same role. An unusable argument counts as missed."""
     fields = 3 if labelled else 2
     right = true = 0
     for annotation, arguments in zip(truth, found, strict=True):
