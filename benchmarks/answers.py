@@ -59,7 +59,9 @@ PRESETS = ("answers", "answers-embeddings")
 class Split:
     def __init__(self, name: str, texts: dict[str, Text]) -> None:
         """`texts` keeps one object for each text, so that it is analysed once."""
-        examples = read_examples(Path(os.environ["HDAG_SHARED_DIR"], "trecqa", f"{name}.csv"), "ranking")
+        examples = read_examples(
+            Path(os.environ["HDAG_SHARED_DIR"], "data", "trecqa", f"{name}.csv"), "ranking"
+        )
         self.questions, self.answers = (
             [texts.setdefault(e.input.views[side].text, e.input.views[side]) for e in examples]
             for side in ("question", "answer")

@@ -49,7 +49,7 @@ TREES = {
 
 
 def read(split: str) -> list[Annotation]:
-    path = Path(os.environ["HDAG_SHARED_DIR"], "propbank-ewt", f"{split}.jsonl.gz")
+    path = Path(os.environ["HDAG_SHARED_DIR"], "data", "propbank-ewt", f"{split}.jsonl.gz")
     return read_annotations(path, on_invalid=lambda faults: None)
 
 
