@@ -92,7 +92,7 @@ def read_examples(
     if task is not None:
         found = _with_labels(found, task, format)
     if kernel is not None:
-        found = _suited_to(kernel_from_spec(kernel), found)
+        found = suited_to(kernel_from_spec(kernel), found)
     return usable(found, name, on_invalid)
 
 
@@ -158,8 +158,8 @@ def usable(
     return [item for item in found if not isinstance(item, DataFileError)]
 
 
-def _suited_to(kernel: Kernel, found: list[Found]) -> list[Found]:
-    """Find all the examples that lack a view now, where they can be counted and left out."""
+def suited_to(kernel: Kernel, found: Sequence[Found]) -> list[Found]:
+    """Each example as this kernel takes it, or the fault that it lacks a view."""
     needed = _views_read(kernel)
     takes_views = any(getattr(part, "view", None) for part in kernel.walk())
 

@@ -28,8 +28,10 @@ from service.cli.options import (
     reads_data,
     working,
 )
+from service.explanations import evidence_json
 
 Answer = dict[str, Any]
+FEATURES_A_CELL = 5
 
 
 @app.command()
@@ -44,6 +46,9 @@ def classify(
             "--output", "-o", help="A .csv or .tsv table, or else JSON Lines.  [default: standard output]"
         ),
     ] = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Add the evidence for and against each answer.")
+    ] = False,
     workers: WorkersOption = None,
 ) -> None:
     """Give each input its label, its value or its rank."""
@@ -55,6 +60,9 @@ def classify(
             _refuse_labels_in_text(model, data)
         with data.by_line():
             answers = _answers(model, data)
+            if explain:
+                for answer, explanation in zip(answers, evidence_json(model, data.inputs), strict=True):
+                    answer["explanation"] = explanation
     with output_file(output) as stream:
         if delimiter := DELIMITERS.get(kind_of(output)):
             stream.write(table_bytes(_table(data, answers), delimiter))
@@ -112,6 +120,9 @@ def _table(data: Data, answers: list[Answer]) -> Iterator[list[Any]]:
             if name in ("scores", "probabilities"):
                 prefix = "score" if name == "scores" else "probability"
                 cells |= {f"{prefix} {label}": number for label, number in value.items()}
+            elif name == "explanation":
+                for side in ("for", "against"):
+                    cells[side] = "; ".join(item["feature"] for item in value[side][:FEATURES_A_CELL])
             else:
                 cells[name] = value
         if index == 0:

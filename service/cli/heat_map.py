@@ -1,9 +1,10 @@
 """A matrix as a picture."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from hdag_core.files import written_atomically
 from hdag_core.formats.examples import Example
 from hdag_core.structures.tokens import Text
 from service.cli.options import note
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PICTURES = (".png", ".svg", ".pdf")
 MOST_NAMED = 40  # rows that each get their own name
@@ -25,15 +29,27 @@ def check_picture(path: Path) -> None:
         raise InputError(f"{path}: a picture's name ends in {', '.join(PICTURES)}")
 
 
-def draw_heat_map(values: Floats, rows: Sequence[Example], columns: Sequence[Example], path: Path) -> None:
+@contextmanager
+def picture(path: Path, size: tuple[float, float]) -> Iterator["Figure"]:
+    """A figure of this size in inches, which is saved when the block ends."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    row_order, column_order = _order(rows), _order(columns)
-    shown = np.asarray(values[np.ix_(row_order, column_order)])
     # Users' words are never formulas, and an SVG keeps them as text.
     with rc_context({"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none", "font.size": 8}):
-        figure = Figure(figsize=(9, 8), dpi=150, layout="compressed")
+        figure = Figure(figsize=size, dpi=150, layout="compressed")
+        yield figure
+        with warnings.catch_warnings(record=True) as caught, written_atomically(path) as file:
+            warnings.simplefilter("always")
+            figure.savefig(file, format=path.suffix[1:].lower(), bbox_inches="tight", pad_inches=0.25)
+    if path.suffix.lower() != ".svg" and any("Glyph" in str(warning.message) for warning in caught):
+        note("the picture's font lacks some of these characters; an .svg picture uses the viewer's fonts")
+
+
+def draw_heat_map(values: Floats, rows: Sequence[Example], columns: Sequence[Example], path: Path) -> None:
+    row_order, column_order = _order(rows), _order(columns)
+    shown = np.asarray(values[np.ix_(row_order, column_order)])
+    with picture(path, (9, 8)) as figure:
         axes = figure.subplots()
         image = axes.imshow(
             shown, cmap="viridis", vmin=min(0, shown.min()), aspect="equal" if rows is columns else "auto"
@@ -48,11 +64,6 @@ def draw_heat_map(values: Floats, rows: Sequence[Example], columns: Sequence[Exa
         )
         if max(shown.shape) <= MOST_NUMBERED:
             _number_cells(axes, image, shown)
-        with warnings.catch_warnings(record=True) as caught, written_atomically(path) as file:
-            warnings.simplefilter("always")
-            figure.savefig(file, format=path.suffix[1:].lower(), bbox_inches="tight", pad_inches=0.25)
-    if path.suffix.lower() != ".svg" and any("Glyph" in str(warning.message) for warning in caught):
-        note("the picture's font lacks some of these characters; an .svg picture uses the viewer's fonts")
 
 
 def _by_class(examples: Sequence[Example]) -> bool:
@@ -70,12 +81,12 @@ def _order(examples: Sequence[Example]) -> list[int]:
 
 def _ticks(examples: Sequence[Example]) -> tuple[list[float], list[str]]:
     if len(examples) <= MOST_NAMED:
-        return [float(at) for at in range(len(examples))], [_short(_name(example)) for example in examples]
+        return [float(at) for at in range(len(examples))], [short(_name(example)) for example in examples]
     if _by_class(examples):
         names, starts, counts = np.unique(
             [str(e.label) for e in examples], return_index=True, return_counts=True
         )
-        return (starts + (counts - 1) / 2).tolist(), [_short(name) for name in names.tolist()]
+        return (starts + (counts - 1) / 2).tolist(), [short(name) for name in names.tolist()]
     places = np.linspace(0, len(examples) - 1, 11).astype(int).tolist()
     return places, [f"line {examples[at].line}" for at in places]
 
@@ -86,7 +97,7 @@ def _name(example: Example) -> str:
     return f"line {example.line}" + ("" if example.label is None else f": {example.label}")
 
 
-def _short(name: str) -> str:
+def short(name: str) -> str:
     plain = " ".join("".join(letter if letter.isprintable() else " " for letter in name[:200]).split())
     return plain if len(plain) <= 40 else plain[:39] + "…"
 

@@ -18,7 +18,7 @@ from hdag_core.errors import InputError, quoted
 from hdag_core.files import written_atomically
 from hdag_core.formats.examples import DataFileError, Example, Format, ReadOptions, described, tally
 from hdag_core.formats.models import open_model
-from hdag_core.formats.reading import by_line, read_examples
+from hdag_core.formats.reading import by_line, read_examples, suited_to, usable
 from hdag_core.formats.source import decoded
 from hdag_core.kernels.base import KERNELS, Kernel, kernel_from_spec, presets
 from hdag_core.learning.labels import ClassWeight
@@ -122,6 +122,10 @@ class Data:
     @property
     def groups(self) -> list[Any]:
         return [example.group for example in self.examples]
+
+    def inputs_for(self, kernel: Kernel) -> list[Structure]:
+        """The inputs as `read_data` would give them for this kernel."""
+        return [example.input for example in usable(suited_to(kernel, self.examples), self.name, None)]
 
     def by_line(self, *lists: str) -> AbstractContextManager[None]:
         """Inside, an error about one of these examples names its file and line."""

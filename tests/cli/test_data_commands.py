@@ -196,6 +196,16 @@ def test_a_table_of_answers_holds_no_formula():
     assert float(rows[1][4]) < 0
 
 
+def test_explanations_add_up_to_the_score():
+    hdag("train", QUESTIONS, "-o", "m")
+    for found in records(hdag("classify", "m", NEW, "--explain")):
+        why = found["explanation"]
+        total = sum(item["contribution"] for item in why["for"] + why["against"]) + why["rest"] + why["bias"]
+        assert total == pytest.approx(found["scores"][found["label"]])
+    hdag("classify", "m", NEW, "--explain", "-o", "out.csv")
+    assert next(csv.DictReader(io.StringIO(Path("out.csv").read_text())))["for"].startswith("who; ")
+
+
 def test_regression():
     data = file("d.csv", "text;score\ngood;1,5\nbad;-2\n")
     hdag("train", data, "--task", "regression", "--epsilon", 0, "-o", "m")
