@@ -37,10 +37,13 @@ def leave_event_loop() -> None:
 
 def is_predictable(spec: Spec) -> bool:
     """Whether all its time is announced, as that of language models and of users' own code is not."""
-    kinds = map(type, spec.walk())
     return all(
-        kind.__module__.startswith("hdag_core.") and kind.resources is Spec.resources for kind in kinds
+        type(part).__module__.startswith("hdag_core.") and not reads_resources(part) for part in spec.walk()
     )
+
+
+def reads_resources(part: Spec) -> bool:
+    return type(part).resources is not Spec.resources
 
 
 class _BeforeCompiling(event.Listener):  # type: ignore[misc]

@@ -18,6 +18,7 @@ from hdag_core.runtime import Cost, current, running
 from service import metrics
 from service.admission import MemoryTally, size
 from service.inline import is_predictable, leave_event_loop
+from service.schemas import with_notes
 from service.store import ModelStore, Summary
 
 SMALLEST_MODEL = 1 << 16
@@ -66,6 +67,7 @@ class Models:
             "support": len(model.support),
             "training": dict(model.training),
         }
+        summary = with_notes(model.kernel, summary)
         commit()
         if stored := self.store.add(name, file.getvalue(), summary, only_first):
             version, state = self.store.find(name, stored["version"])

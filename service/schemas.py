@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from hdag_core.kernels.base import AnyKernel, kernel_from_spec
+from hdag_core.kernels.base import AnyKernel, Kernel, kernel_from_spec
 from hdag_core.structures.base import String, expecting
 from service.problems import Problem
 from service.store import NAME_PATTERN, check_name
@@ -50,6 +50,15 @@ class BodyWithKernel(Body):
 
 def examples(*bodies: dict[str, Any]) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": list(bodies)})
+
+
+class WithNotes(BaseModel):
+    notes: list[str] = Field([], description="Where the kernel differs from what was asked for, if it does.")
+
+
+def with_notes(kernel: Kernel, reply: dict[str, Any]) -> dict[str, Any]:
+    notes = dict.fromkeys(note for part in kernel.walk() for note in getattr(part, "notes", list)())
+    return {**reply, "notes": list(notes)} if notes else reply
 
 
 class JobStatus(BaseModel):

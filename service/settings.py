@@ -69,6 +69,10 @@ class Settings(Limits, BaseSettings):
         None, description="the self-kernel cache; unset, each process has its own"
     )
     cache_seconds: PositiveInt = Field(7 * 86_400, description="how long a self-kernel is kept")
+    scheduler: str | None = Field(None, description="a Dask scheduler for large matrices and training")
+    scheduler_min_cells: PositiveInt = Field(
+        10_000_000, description="a smaller matrix is computed here, which is quicker than sending it away"
+    )
     api_key: Key | None = Field(None, description="the Bearer key that may do everything")
     read_only_api_key: Key | None = Field(None, description="a key that may use models but not change them")
     job_retention_seconds: PositiveFloat = Field(86_400, description="how long a finished job is kept")
@@ -76,3 +80,6 @@ class Settings(Limits, BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         "info", description="info writes a line for each request"
     )
+
+    def scheduler_for(self, cells: int) -> str | None:
+        return self.scheduler if cells >= self.scheduler_min_cells else None

@@ -1,6 +1,7 @@
 """Kernel values, matrices, and what a mapping makes of an input."""
 
 import io
+import json
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,16 @@ from pydantic import BaseModel, Field
 
 from hdag_core import InputError, Kernel
 from hdag_core.engine.arrays import Floats
-from hdag_core.engine.batch import matrix, nearest
+from hdag_core.engine.batch import matrix
 from hdag_core.engine.combined import Normalized
 from hdag_core.mappings.base import Mappings, apply_all
+from hdag_core.matrices import in_memory
 from hdag_core.runtime import announce, report, spans
 from hdag_core.structures.inputs import Input
 from service.computation import TheCall, computation
+from service.inline import leave_event_loop
 from service.replies import Reply, to_json
-from service.schemas import Body, BodyWithKernel, Count, examples
+from service.schemas import Body, BodyWithKernel, Count, WithNotes, examples, with_notes
 from service.sizes import SizedInput, SizedList, check
 
 router = APIRouter(tags=["Kernels"])
@@ -36,10 +39,6 @@ def noun_phrase(adjective: str) -> dict[str, Any]:
     }
 
 
-def with_notes(kernel: Kernel, reply: dict[str, Any]) -> dict[str, Any]:
-    return reply
-
-
 class KernelBody(BodyWithKernel):
     model_config = examples(
         {"a": noun_phrase("prime"), "b": noun_phrase("foreign")},
@@ -50,7 +49,7 @@ class KernelBody(BodyWithKernel):
     b: SizedInput
 
 
-class KernelReply(BaseModel):
+class KernelReply(WithNotes):
     value: float
     raw: float = Field(description="The value before the outermost normalisation.")
 
@@ -86,7 +85,7 @@ class Neighbor(BaseModel):
     value: float
 
 
-class GramReply(BaseModel):
+class GramReply(WithNotes):
     matrix: list[list[float]] = Field([], description="Without `top_k`.")
     neighbors: list[list[Neighbor]] = Field([], description="With `top_k`.")
 
@@ -110,16 +109,19 @@ def gram(body: GramBody, call: TheCall) -> Any:
     check(call.service.settings, "values to return (top_k gives fewer)", cells, "max_cells", ("rows",))
     seconds, memory = (1e-9, 8) if as_npy else (6e-7, 110) if body.top_k else (5e-8, 45)
     announce("writing the reply", seconds * cells, memory * cells)
-    rows, columns = body.kernel.read_sides(body.rows, body.columns)
+    if scheduler := call.service.settings.scheduler_for(len(body.rows) * width):
+        leave_event_loop()
+    sides = body.kernel, body.rows, body.columns
     if body.top_k:
-        indexes, values = nearest(rows, columns, body.top_k)
+        indexes, values = in_memory.neighbors(*sides, top_k=body.top_k, scheduler=scheduler)
         return _in_blocks(body.kernel, "neighbors", values, indexes)
-    values = matrix(rows, columns)
+    values = in_memory.gram(*sides, scheduler=scheduler)
     if not as_npy:
         return _in_blocks(body.kernel, "matrix", values)
     header = io.BytesIO()
     np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(values))
-    return Reply(b"".join([header.getvalue(), values.data]), media_type=NPY)
+    notes = {"X-Notes": json.dumps(found) for found in with_notes(body.kernel, {}).values()}
+    return Reply(b"".join([header.getvalue(), values.ravel().data]), headers=notes, media_type=NPY)
 
 
 def _in_blocks(kernel: Kernel, name: str, values: Floats, indexes: np.ndarray | None = None) -> Reply:

@@ -15,6 +15,7 @@ from service.computation import Call, TheCall, computation
 from service.keys import MAY_CHANGE, MAY_USE
 from service.problems import Refusal
 from service.replies import file_reply, json_reply
+from service.schemas import WithNotes
 from service.state import TheServiceWithDemo
 from service.store import NAME_PATTERN, check_name
 
@@ -25,7 +26,7 @@ NameInPath = Annotated[str, Path(pattern=NAME_PATTERN, examples=["demo"])]
 VersionInQuery = Annotated[int | None, Query(ge=1, le=2**31)]
 
 
-class ModelSummary(BaseModel):
+class ModelSummary(WithNotes):
     name: str
     version: int
     versions: list[int]

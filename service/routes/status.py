@@ -6,11 +6,13 @@ from typing import Any
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from hdag_core.kernels.base import KERNELS, presets
+from hdag_core.kernels.base import KERNELS, kernel_from_spec, presets
 from hdag_core.language.resources import available
+from hdag_core.language.wordnet import wordnet_versions
 from hdag_core.mappings.base import MAPPINGS
+from service.inline import reads_resources
 from service.keys import MAY_USE
 from service.metrics import exposition
 from service.problems import Refusal
@@ -34,6 +36,13 @@ def version() -> str:
         return "unknown"  # a checkout that is not installed
 
 
+def _is_available(preset: str) -> bool:
+    """Told from the resources' versions, so that none has to be loaded."""
+    readers = [part for part in kernel_from_spec(preset).walk() if reads_resources(part)]
+    needs_wordnet = any(getattr(part, "_reads_wordnet", False) for part in readers)
+    return all(part.resources() for part in readers) and (bool(wordnet_versions()) or not needs_wordnet)
+
+
 class Status(BaseModel):
     status: str
 
@@ -43,6 +52,7 @@ class Info(BaseModel):
     kernels: list[str]
     mappings: list[str]
     presets: dict[str, Any]
+    available_presets: list[str] = Field(description="Those whose language resources are installed.")
     resources: dict[str, Any]
     limits: Limits
     cache: str
@@ -71,6 +81,7 @@ def info(service: TheService) -> Response:
             "kernels": sorted(KERNELS.classes),
             "mappings": sorted(MAPPINGS.classes),
             "presets": dict(sorted(presets().items())),
+            "available_presets": sorted(filter(_is_available, presets())),
             "resources": available(),
             "limits": service.settings.model_dump(include=set(Limits.model_fields)),
             "cache": service.cache.state,

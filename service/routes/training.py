@@ -5,18 +5,19 @@ from contextlib import contextmanager
 from typing import Annotated, Any, Self
 
 from fastapi import APIRouter
-from pydantic import Field, WithJsonSchema, model_validator
+from pydantic import Field, StrictBool, WithJsonSchema, model_validator
 
 from hdag_core import InputError, Model, train
 from hdag_core.errors import located
 from hdag_core.formats.examples import Example, Format
 from hdag_core.formats.reading import by_line, read_examples
+from hdag_core.learning.methods import Method
 from hdag_core.learning.problem import Task
 from hdag_core.runtime import announce
 from hdag_core.structures.base import Number, String
 from service.computation import Call, TheCall, computation
 from service.routes.models import ModelSummary, created
-from service.schemas import Body, BodyWithKernel, ModelName, Name, examples
+from service.schemas import Body, BodyWithKernel, Count, ModelName, Name, examples
 from service.sizes import SizedInput, SizedList, check, check_input
 
 router = APIRouter(tags=["Models"])
@@ -34,6 +35,7 @@ ClassWeight = Annotated[
         }
     ),
 ]
+SHARE_FOR_TRAINING = 0.7  # of the memory; the rest is for preparing the model, and for other requests
 _FIELD_OF_EXAMPLE = {"inputs": "input", "labels": "label", "groups": "group"}
 
 
@@ -77,6 +79,9 @@ class TrainBody(BodyWithKernel):
     C: Number = 10.0
     class_weight: ClassWeight = None
     epsilon: Number = Field(0.1, description="Regression ignores errors up to this.")
+    probabilities: StrictBool = Field(False, description="Calibrate, so that /classify gives probabilities.")
+    method: Method = Field("auto", description="By default, the best that fits the server's memory.")
+    landmarks: Count | None = None
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -103,11 +108,15 @@ def train_model(body: TrainBody, call: TheCall) -> Any:
 
 
 def _train(given: Sequence[LabelledInput | Example], body: TrainBody, call: Call) -> Model:
+    assert call.work
+    settings = call.service.settings
     return train(
         [example.input for example in given],
         [example.label for example in given],
         body.kernel,
         groups=[example.group for example in given],
+        memory=SHARE_FOR_TRAINING * (settings.max_memory_bytes - call.work.memory.total),
+        scheduler=settings.scheduler_for(len(given) ** 2),
         **body.model_dump(exclude={"name", "examples", "file", "kernel"}),
     )
 
