@@ -58,7 +58,6 @@ def read_table(text: str, options: ReadOptions) -> Iterator[Found]:
                 line,
             )
             continue
-        cells += [""] * (max(*layout.inputs, layout.label or 0, layout.group or 0) + 1 - len(cells))
         yield tried(_example, cells, line, layout, names)
 
 
@@ -71,15 +70,17 @@ def has_header(lines: Sequence[str]) -> bool:
 
 
 def _example(cells: list[str], line: int, layout: _Layout, names: list[str]) -> Example:
+    def cell(column: int | None) -> str | None:
+        return cells[column] or None if column is not None and column < len(cells) else None
+
     def document(column: int) -> object:
-        if not cells[column]:
+        if not cell(column):
             name = quoted(names[column]) if names else column + 1
             raise DataFileError(f"the column {name} is empty; fill it in, or remove the row", line)
         return {"tree": cells[column]} if names and names[column] == "tree" else cells[column]
 
     documents = [document(column) for column in layout.inputs]
-    label = None if layout.label is None else cells[layout.label] or None
-    group = None if layout.group is None else cells[layout.group] or None
+    label, group = cell(layout.label), cell(layout.group)
     if len(documents) == 1:
         try:
             return Example(input_at(documents[0], line), label, group, line)
