@@ -19,11 +19,17 @@ from hdag_core.runtime import report
 
 FIRST_SAMPLE = 12_000
 OF_EACH_CLASS = 50  # at least, in the sample and on each side of a margin
+MOST_ROUNDS = 4
+PROBE = 2000  # examples that show whether another round is worth scoring them all
+NEGLIGIBLE = 0.02  # the left-out examples' shortfall from the margin, for each support vector
 
 
 @dataclass(frozen=True)
 class ScreeningLearner(Learner):
-    """A model of a sample scores all examples. Each class is then trained on those that it found hard."""
+    """A model of a sample scores all examples. Each class is then trained on those that it found hard.
+
+    A class whose new model fails the examples that were left out is trained again, with those.
+    """
 
     most: int  # examples in one matrix
     scheduler: str | None
@@ -32,37 +38,59 @@ class ScreeningLearner(Learner):
         if problem.task != "classification":
             message = f"the method 'screened' is for classification, not {problem.task}; choose another"
             raise InputError(message, ("method",))
-        classes, costs = problem.targets, problem.costs
+        count, classes = len(problem), problem.targets
         sample = _some(classes, min(self.most, FIRST_SAMPLE))
-        first = one_vs_rest(self._gram(sample), classes[sample], problem.outputs, costs[sample])
-        scores = self._scores(sample, first)
-        solution = Solution(np.zeros(scores.shape), np.zeros(problem.outputs))
-        for output in [1] if problem.outputs == 2 else range(problem.outputs):
-            report("training", output, problem.outputs)
-            sides = (classes == output).astype(np.int64)
-            # Support vectors grow more slowly than the examples do, so this leaves room to spare.
-            expected = np.count_nonzero(first.coefficients[:, output]) * len(problem) // len(sample)
-            hard = _some(sides, expected, np.argsort((2 * sides - 1) * scores[:, output], kind="stable"))
-            # If they do not fit, a fair share of them: the very hardest are often wrongly labelled.
-            chosen = hard[_some(sides[hard], self.most)]
-            solved = one_vs_rest(self._gram(chosen), sides[chosen], 2, costs[chosen])
-            columns, side = ([0, 1], [0, 1]) if problem.outputs == 2 else ([output], [1])
-            solution.coefficients[np.ix_(chosen, columns)] = solved.coefficients[:, side]
-            solution.bias[columns] = solved.bias[side]
+        first = one_vs_rest(self._gram(sample), classes[sample], problem.outputs, problem.costs[sample])
+        solution = Solution(np.zeros((count, problem.outputs)), first.bias)
+        solution.coefficients[sample] = first.coefficients
+        # Support vectors grow more slowly than the examples do, so this leaves room to spare.
+        sizes = np.count_nonzero(first.coefficients, axis=0) * count // len(sample)
+        unsettled = np.arange(1 if problem.outputs == 2 else 0, problem.outputs)  # two classes are one problem
+        for _ in range(MOST_ROUNDS if len(sample) < count else 0):
+            margins = self._margins(solution, classes, np.arange(count), unsettled)
+            for done, output in enumerate(unsettled):
+                report("training", done, len(unsettled))
+                self._retrain(problem, solution, output, margins[:, done], sizes[output])
+            # A class that has filled the memory can take in no more.
+            unsettled = self._failing(solution, classes, unsettled[sizes[unsettled] < self.most])
+            if not len(unsettled):
+                break
         return self._support_model(problem, solution)
+
+    def _retrain(self, problem: Problem, solution: Solution, output: int, margins: Floats, size: int) -> None:
+        sides = (problem.targets == output).astype(np.int64)
+        hard = _some(sides, size, np.argsort(margins, kind="stable"))
+        hard = np.union1d(hard, np.flatnonzero(solution.coefficients[:, output]))
+        # If they do not fit, a fair share of them: the very hardest are often wrongly labelled.
+        chosen = hard[_some(sides[hard], self.most)]
+        solved = one_vs_rest(self._gram(chosen), sides[chosen], 2, problem.costs[chosen])
+        columns, side = ([0, 1], [0, 1]) if problem.outputs == 2 else ([output], [1])
+        solution.coefficients[:, columns] = 0
+        solution.coefficients[np.ix_(chosen, columns)] = solved.coefficients[:, side]
+        solution.bias[columns] = solved.bias[side]
+
+    def _failing(self, solution: Solution, classes: Ints, outputs: Ints) -> Ints:
+        if not len(outputs):
+            return outputs
+        probe = np.sort(shuffler(1).permutation(len(classes))[:PROBE])
+        supporting = solution.coefficients[:, outputs] != 0
+        shortfalls = np.maximum(1 - self._margins(solution, classes, probe, outputs), 0) * ~supporting[probe]
+        return outputs[shortfalls.mean(axis=0) > NEGLIGIBLE * supporting.mean(axis=0)]
 
     def _gram(self, chosen: Ints) -> Floats:
         with located("inputs"), renumbered(chosen, "rows"):
             return gram(self.kernel, [self.inputs[index] for index in chosen], scheduler=self.scheduler)
 
-    def _scores(self, chosen: Ints, solution: Solution) -> Floats:
-        kept = np.flatnonzero(solution.coefficients.any(axis=1))
-        comparison = Comparison(self.kernel, self.inputs, [self.inputs[index] for index in chosen[kept]])
-        coefficients, scores = solution.coefficients[kept], np.tile(solution.bias, (len(self.inputs), 1))
-        with located("inputs"), renumbered(range(len(self.inputs)), "rows"):
-            for start, stop, band in comparison.bands(scheduler=self.scheduler):
+    def _margins(self, solution: Solution, classes: Ints, examples: Ints, outputs: Ints) -> Floats:
+        """The examples' scores for these outputs, with the sign that makes a right one positive."""
+        kept = np.flatnonzero(solution.coefficients[:, outputs].any(axis=1))
+        coefficients = solution.coefficients[np.ix_(kept, outputs)]
+        scores = np.tile(solution.bias[outputs], (len(examples), 1))
+        rows, columns = ([self.inputs[index] for index in side] for side in (examples, kept))
+        with located("inputs"), renumbered(examples, "rows"):
+            for start, stop, band in Comparison(self.kernel, rows, columns).bands(scheduler=self.scheduler):
                 scores[start:stop] += band @ coefficients
-        return scores
+        return np.where(classes[examples, None] == outputs, scores, -scores)
 
 
 def _some(classes: Ints, count: int, order: Ints | None = None) -> Ints:
