@@ -15,7 +15,9 @@ MOST_RATIO, MOST_GB = 15, 4
 
 
 def peak_gb():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return (
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    )
 
 
 def run(count, method):
@@ -43,7 +45,7 @@ def main():
     ratio, peak = large[1] / small[1], large[3]
     print("\n| Target | Measured | Met |\n|---|---|---|")
     met = ratio <= MOST_RATIO and small[0] == large[0]
-    print(f"| At most {MOST_RATIO} times the time, by the same method | {ratio:.1f} | {'yes' if met else 'NO'} |")
+    print(f"| At most {MOST_RATIO} times the time, same method | {ratio:.1f} | {'yes' if met else 'NO'} |")
     print(f"| Within {MOST_GB} GB, inputs included | {peak:.2f} | {'yes' if peak <= MOST_GB else 'NO'} |")
 
 

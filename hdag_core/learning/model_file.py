@@ -9,9 +9,10 @@ import orjson
 from pydantic import BaseModel, ConfigDict, StrictInt, ValidationError
 
 from hdag_core.engine.features import Features
-from hdag_core.errors import InputError, ModelFileError, faults, quoted
+from hdag_core.errors import InputError, LimitError, ModelFileError, faults
 from hdag_core.kernels.base import AnyKernel
 from hdag_core.learning.calibration import Calibration
+from hdag_core.learning.labels import is_number
 from hdag_core.learning.model import Model, term_count
 from hdag_core.learning.problem import Task
 from hdag_core.runtime import announce
@@ -21,13 +22,25 @@ from hdag_core.structures.tokens import Text
 
 FORMAT_VERSION = 1
 MEMORY_PER_BYTE = 12  # of JSON, once it is validated
+# What the ZIP, JSON and array readers raise on bytes that are not what they should be.
+SIGNS_OF_DAMAGE = (
+    KeyError,
+    TypeError,
+    ValueError,
+    EOFError,
+    OSError,
+    RuntimeError,
+    OverflowError,
+    zlib.error,
+)
+MOST_ALIKE_KEYS = 32  # for each output; hashes never crowd this much
 
 
 class Header(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
     format: Literal["hdag-model"] = "hdag-model"
-    version: int = FORMAT_VERSION
+    version: Literal[1] = 1
     kernel: AnyKernel
     task: Task
     classes: tuple[String, ...] | tuple[StrictInt, ...]
@@ -82,26 +95,17 @@ def read_model(file: IO[bytes]) -> Model:
             )
             announce("opening the model", 3e-9 * size, size)
             return _read(archive)
-    except ModelFileError:
+    except (ModelFileError, LimitError):
         raise
     except ValidationError as error:
         raise _damaged(faults(error)[0]) from None
     except InputError as error:
-        raise error if error.__class__ is not InputError else _damaged(error) from None
+        raise _damaged(error) from None
     except zipfile.BadZipFile as error:
         raise _damaged(
             "it is no ZIP archive, or is cut short" if "not a zip" in str(error) else error
         ) from None
-    except (
-        KeyError,
-        TypeError,
-        ValueError,
-        EOFError,
-        OSError,
-        RuntimeError,
-        OverflowError,
-        zlib.error,
-    ) as error:
+    except SIGNS_OF_DAMAGE as error:
         raise _damaged(str(error)[:200] or type(error).__name__) from None
 
 
@@ -126,55 +130,73 @@ def _numbers(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 
 
 def _read(archive: zipfile.ZipFile) -> Model:
-    document = orjson.loads(_member(archive, "model.json"))
-    if document["version"] != FORMAT_VERSION:
-        raise ModelFileError(
-            f"the model file has format version {quoted(document['version'])}, and this hdag reads up to "
-            f"{FORMAT_VERSION}; upgrade hdag"
-        )
-    header = Header.model_validate(document)
-    classes = len(set(header.classes))
-    if not (
-        classes == len(header.classes) == len(header.bias) > 1
-        if header.task == "classification"
-        else (classes, len(header.bias)) == (0, 1)
-    ):
-        raise ValueError("its task, classes and bias do not agree")
-    if header.calibration and (len(header.calibration.offsets) != classes or not classes):
-        raise ValueError("its calibration and classes do not agree")
-    has_weights, terms = "weights/keys.u8" in archive.namelist(), header.listed_terms
-    some = list(terms) == sorted(set(terms)) and set(terms) < set(range(term_count(header.kernel)))
-    if terms and not (has_weights and some):
+    header = _header(orjson.loads(_member(archive, "model.json")))
+    support, labels = _support(_member(archive, "support.jsonl"), header)
+    outputs, has_weights = len(header.bias), "weights/keys.u8" in archive.namelist()
+    coefficients = _numbers(archive, "coefficients.f8")
+    if len(coefficients) != len(support) * outputs:
+        raise ValueError("its coefficients and support inputs do not agree")
+    terms = header.listed_terms
+    if terms:
+        in_order = list(terms) == sorted(set(terms))
+        agree = has_weights and in_order and set(terms) < set(range(term_count(header.kernel)))
+    else:
+        agree = not (has_weights and coefficients.any())
+    if not agree:
         raise ValueError("its listed terms, kernel and weights do not agree")
-    support, labels = [], []
-    for line in map(orjson.loads, _member(archive, "support.jsonl").splitlines()):
-        support.append(parse_input(line["input"]))
-        labels.append(line["label"])
-        for text, analyses in zip(_texts(support[-1]), line.get("analyses", ()), strict=False):
-            text.analyses.update(analyses)
-    if not (set(labels) <= {None} or all(isinstance(label, str | int | float) for label in labels)):
-        raise ValueError("only some support inputs have a label")
     return Model(
         kernel=header.kernel,
         task=header.task,
         classes=header.classes,
         bias=np.array(header.bias),
-        support=tuple(support),
-        coefficients=_numbers(archive, "coefficients.f8").reshape(len(support), len(header.bias)),
-        weights=_weights(archive, len(header.bias)) if has_weights else None,
+        support=support,
+        coefficients=coefficients.reshape(len(support), outputs),
+        weights=_weights(archive, outputs) if has_weights else None,
         listed_terms=terms,
         calibration=header.calibration,
-        support_labels=() if None in labels else tuple(labels),
+        support_labels=labels,
         training=header.training,
     )
 
 
+def _header(document: Any) -> Header:
+    if type(version := document["version"]) is int and version > FORMAT_VERSION:
+        found = f"the model file has format version {version}"
+        raise ModelFileError(f"{found}, and this hdag reads up to {FORMAT_VERSION}; upgrade hdag")
+    header = Header.model_validate(document)
+    classes = len(header.classes)
+    if header.task == "classification":
+        agree = classes == len(set(header.classes)) == len(header.bias) > 1
+    else:
+        agree = (classes, len(header.bias), header.calibration) == (0, 1, None)
+    if not agree or (header.calibration and len(header.calibration.offsets) != classes):
+        raise ValueError("its task, classes, bias and calibration do not agree")
+    return header
+
+
+def _support(lines: bytes, header: Header) -> tuple[tuple[Structure, ...], tuple[Any, ...]]:
+    inputs, labels = [], []
+    for line in map(orjson.loads, lines.splitlines()):
+        inputs.append(parse_input(line["input"]))
+        labels.append(line["label"])
+        for text, analyses in zip(_texts(inputs[-1]), line.get("analyses", ()), strict=False):
+            text.analyses.update(analyses)
+    if set(labels) <= {None}:
+        return tuple(inputs), ()
+    if not (set(labels) <= set(header.classes) if header.classes else all(map(is_number, labels))):
+        raise ValueError("a support input's label is none that the model can have")
+    return tuple(inputs), tuple(labels)
+
+
 def _weights(archive: zipfile.ZipFile, outputs: int) -> Features:
-    offsets, keys, values = (
-        _numbers(archive, f"weights/{name}") for name in ("offsets.i8", "keys.u8", "values.f8")
-    )
-    # Compiled code trusts these.
+    names = ("offsets.i8", "keys.u8", "values.f8")
+    offsets, keys, values = (_numbers(archive, f"weights/{name}") for name in names)
+    # Compiled code trusts the offsets, and takes quadratic time over keys that are not spread as hashes are.
     in_order = len(offsets) == outputs + 1 and offsets[0] == 0 and (offsets[1:] >= offsets[:-1]).all()
     if not (in_order and offsets[-1] == len(keys) == len(values)):
         raise ValueError("the parts of its weight table do not agree")
+    bits = max(1, (len(keys) // outputs).bit_length()) + 1
+    for end in (keys >> np.uint64(64 - bits), keys & np.uint64((1 << bits) - 1)):
+        if np.bincount(end.view(np.int64)).max(initial=0) > MOST_ALIKE_KEYS * outputs:
+            raise ValueError("the keys of its weight table are no hashes")
     return Features(offsets, keys, values)

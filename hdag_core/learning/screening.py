@@ -45,7 +45,9 @@ class ScreeningLearner(Learner):
         solution.coefficients[sample] = first.coefficients
         # Support vectors grow more slowly than the examples do, so this leaves room to spare.
         sizes = np.count_nonzero(first.coefficients, axis=0) * count // len(sample)
-        unsettled = np.arange(1 if problem.outputs == 2 else 0, problem.outputs)  # two classes are one problem
+        unsettled = np.arange(
+            1 if problem.outputs == 2 else 0, problem.outputs
+        )  # two classes are one problem
         for _ in range(MOST_ROUNDS if len(sample) < count else 0):
             margins = self._margins(solution, classes, np.arange(count), unsettled)
             for done, output in enumerate(unsettled):

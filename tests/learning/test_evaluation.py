@@ -60,13 +60,20 @@ def test_folds_keep_groups_whole_and_follow_the_seed():
 def test_cross_validation_equals_scikit_learns():
     texts, labels = sentences(120)
     gram, folds = KERNEL.gram(texts), splits(Problem.of(labels), 4, seed=3)
-    predicted = cross_val_predict(OneVsRestClassifier(SVC(kernel="precomputed", C=10)), gram, labels, cv=folds)
-    for result in evaluate(texts, labels, KERNEL, folds=4, seed=3), evaluate_gram(gram, labels, folds=4, seed=3):
+    predicted = cross_val_predict(
+        OneVsRestClassifier(SVC(kernel="precomputed", C=10)), gram, labels, cv=folds
+    )
+    for result in (
+        evaluate(texts, labels, KERNEL, folds=4, seed=3),
+        evaluate_gram(gram, labels, folds=4, seed=3),
+    ):
         assert 0.6 < result.metrics["accuracy"] == plain.accuracy_score(labels, predicted) < 1
         assert result.metrics["macro_f1"] == pytest.approx(plain.f1_score(labels, predicted, average="macro"))
         np.testing.assert_array_equal(result.confusion, plain.confusion_matrix(labels, predicted))
         found = [(of.precision, of.recall, of.f1, of.examples) for of in result.classes.values()]
-        np.testing.assert_allclose(np.transpose(found), plain.precision_recall_fscore_support(labels, predicted))
+        np.testing.assert_allclose(
+            np.transpose(found), plain.precision_recall_fscore_support(labels, predicted)
+        )
 
 
 @pytest.mark.parametrize("method", ["matrix", "linear", "nystrom"])
@@ -77,7 +84,9 @@ def test_each_fold_is_scored_by_a_model_that_never_saw_it_even_in_fitting(method
     result = evaluate(texts, labels, kernel, folds=3, method=method, landmarks=15, **options)
     assert result.method == method
     for training, held in splits(Problem.of(labels, **options), 3, seed=0):
-        part = {name: np.take(value, training) if name == "groups" else value for name, value in options.items()}
+        part = {
+            name: np.take(value, training) if name == "groups" else value for name, value in options.items()
+        }
         inputs = [texts[at] for at in training]
         model = train(inputs, np.take(labels, training), kernel, method=method, landmarks=15, **part)
         np.testing.assert_allclose(result.scores[held], model.scores([texts[at] for at in held]), atol=0.005)
@@ -104,8 +113,14 @@ def test_regression_errors_equal_scikit_learns_and_the_least_is_chosen():
     texts, labels, options = task_examples("regression", 60)
     result = evaluate(texts, labels, KERNEL, C=[1e-4, 3], **options)
     assert result.C == 3
-    functions = {"mae": plain.mean_absolute_error, "rmse": plain.root_mean_squared_error, "r2": plain.r2_score}
-    assert result.metrics == pytest.approx({name: of(labels, result.scores) for name, of in functions.items()})
+    functions = {
+        "mae": plain.mean_absolute_error,
+        "rmse": plain.root_mean_squared_error,
+        "r2": plain.r2_score,
+    }
+    assert result.metrics == pytest.approx(
+        {name: of(labels, result.scores) for name, of in functions.items()}
+    )
 
 
 def test_a_class_that_training_lacks_counts_as_missed():
@@ -140,7 +155,9 @@ def test_intervals_match_the_normal_approximation_and_pair_two_runs():
     truth = Problem.of([0, 1] * 200)
     good, worse = (measure(truth, np.eye(2)[truth.targets ^ (np.arange(400) < wrong)]) for wrong in (80, 90))
     assert good.interval("accuracy") == pytest.approx((0.8 - 0.039, 0.8 + 0.039), abs=0.005)
-    assert good.interval("accuracy", against=worse) == pytest.approx((0.025 - 0.015, 0.025 + 0.015), abs=0.004)
+    assert good.interval("accuracy", against=worse) == pytest.approx(
+        (0.025 - 0.015, 0.025 + 0.015), abs=0.004
+    )
     with pytest.raises(InputError, match="accuracy"):
         good.interval("map")
 
@@ -170,7 +187,9 @@ def test_bad_arguments_are_named(changes, location):
     assert caught.value.location == location
 
 
-@pytest.mark.parametrize(("gram", "words"), [(np.eye(3), "shape"), (np.full((2, 2), np.nan), "NaN"), ("a", "numbers")])
+@pytest.mark.parametrize(
+    ("gram", "words"), [(np.eye(3), "shape"), (np.full((2, 2), np.nan), "NaN"), ("a", "numbers")]
+)
 def test_a_bad_matrix_is_refused(gram, words):
     with pytest.raises(InputError, match=words):
         evaluate_gram(gram, [0, 1], folds=2)

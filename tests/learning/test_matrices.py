@@ -56,7 +56,9 @@ def test_neighbors_are_the_largest_cells(columns, top_k):
     np.testing.assert_array_equal(values, -np.sort(-whole)[:, :top_k])
 
 
-@pytest.mark.parametrize(("rows", "columns"), [(TEXTS, None), (TEXTS, TEXTS[:7]), ([], None), (TEXTS[:2], [])])
+@pytest.mark.parametrize(
+    ("rows", "columns"), [(TEXTS, None), (TEXTS, TEXTS[:7]), ([], None), (TEXTS[:2], [])]
+)
 def test_the_file_holds_the_matrix_and_nothing_is_left_beside_it(tmp_path, monkeypatch, rows, columns):
     monkeypatch.setattr(comparison, "TILE_ROWS", 16)
     assert write_gram(tmp_path / "k.npy", KERNEL, rows, columns) == 0

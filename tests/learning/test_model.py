@@ -73,7 +73,8 @@ def test_rank_without_a_query_scores_the_candidates_alone():
 
 
 @pytest.mark.parametrize(
-    ("query", "candidates", "location"), [(5, ["a"], ("query",)), ("q", ["a", {"vector": [1]}], ("candidates", 1))]
+    ("query", "candidates", "location"),
+    [(5, ["a"], ("query",)), ("q", ["a", {"vector": [1]}], ("candidates", 1))],
 )
 def test_rank_names_a_bad_input(query, candidates, location):
     with pytest.raises(InputError) as caught:
@@ -88,7 +89,13 @@ def test_probabilities_are_close_to_the_true_ones(method, priors, class_weight):
     labels, centres = draw.choice(len(priors), 900, p=priors), 1.3 * np.eye(len(priors))
     points = centres[labels] + draw.normal(size=(900, len(priors)))
     true = priors * np.exp(-((points[600:, None] - centres) ** 2).sum(axis=2) / 2)
-    options = {"C": 0.1, "class_weight": class_weight, "method": method, "landmarks": 10, "probabilities": True}
+    options = {
+        "C": 0.1,
+        "class_weight": class_weight,
+        "method": method,
+        "landmarks": 10,
+        "probabilities": True,
+    }
     model = train(vectors(points[:600]), labels[:600], {"type": "linear", "normalize": False}, **options)
     found = np.array([list(p.probabilities.values()) for p in model.classify(vectors(points[600:]))])
     np.testing.assert_allclose(found.sum(axis=1), 1)
@@ -103,6 +110,8 @@ def test_probabilities_know_when_nothing_was_learned():
 
 
 def test_probabilities_change_no_score_and_work_on_two_examples():
-    plain, calibrated = (train(["a", "b"], ["x", "y"], probabilities=p).classify(["a"])[0] for p in (False, True))
+    plain, calibrated = (
+        train(["a", "b"], ["x", "y"], probabilities=p).classify(["a"])[0] for p in (False, True)
+    )
     assert plain.scores == calibrated.scores
     assert calibrated.probabilities["x"] > calibrated.probabilities["y"]

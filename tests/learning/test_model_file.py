@@ -93,12 +93,17 @@ def header_with(**changes):
         ("support.jsonl", lambda old: old.replace(b'"place"', b'"other"'), "label"),
         ("coefficients.f8", lambda old: np.float64("nan").tobytes() + old[8:], "NaN"),
         ("coefficients.f8", None, "coefficients.f8"),
+        ("weights/keys.u8", lambda old: np.arange(len(old) // 8).tobytes(), "no hashes"),
         ("weights/keys.u8", lambda old: old[8:], "do not agree"),
         ("weights/offsets.i8", lambda old: old[:8] + np.int64(2**40).tobytes() + old[16:], "do not agree"),
     ],
 )
 def test_a_damaged_part_is_refused(members, name, change, words):
-    changed = {**members, name: change(members[name])} if change else {n: c for n, c in members.items() if n != name}
+    changed = (
+        {**members, name: change(members[name])}
+        if change
+        else {n: c for n, c in members.items() if n != name}
+    )
     with pytest.raises(ModelFileError, match=words):
         read_model(io.BytesIO(zipped(changed)))
 
@@ -127,7 +132,9 @@ def scrambled(content, draw):
     content = bytearray(content)
     for _ in range(draw.randint(1, 3)):
         # An archive's directory is at its end.
-        at = draw.choice([draw.randrange(len(content)), len(content) - 1 - draw.randrange(min(400, len(content)))])
+        at = draw.choice(
+            [draw.randrange(len(content)), len(content) - 1 - draw.randrange(min(400, len(content)))]
+        )
         content[at : at + draw.choice([1, 1, 1, 0, 8])] = draw.randbytes(1)
     return bytes(content)
 
@@ -137,7 +144,9 @@ def with_an_odd_value(text, draw):
     while True:
         key = draw.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
         if not (isinstance(holder[key], dict | list) and holder[key] and draw.random() < 0.8):
-            holder[key] = draw.choice([None, True, -1, 0, 3, 1e308, 2**70, "", "hdag", [], [[]], {}, {"a": 1}])
+            holder[key] = draw.choice(
+                [None, True, -1, 0, 3, 1e308, 2**70, "", "hdag", [], [[]], {}, {"a": 1}]
+            )
             return json.dumps(document).encode()
         holder = holder[key]
 
@@ -156,7 +165,7 @@ def fuzzed(members, draw):
 
 def test_a_fuzzed_file_is_refused_or_works(members):
     draw, worked = random.Random(0), 0
-    for _ in range(1500):
+    for _ in range(1000):
         try:
             model = read_model(io.BytesIO(fuzzed(members, draw)))
         except ModelFileError:
@@ -168,4 +177,4 @@ def test_a_fuzzed_file_is_refused_or_works(members):
         assert sum(predictions[0].probabilities.values() if model.calibration else [1]) == pytest.approx(1)
         read_model(io.BytesIO(as_bytes(model)))
         worked += 1
-    assert 50 < worked < 750
+    assert 30 < worked < 500

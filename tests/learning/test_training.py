@@ -98,7 +98,9 @@ def test_folded_scores_equal_the_sums_that_define_them(method):
     if model.listed_kernel:
         listed = model.listed_kernel.read([Text(text=text) for text in NEW]).features()
         for output, table in enumerate(rows_of(model.weights)):
-            expected[:, output] += [sum(w * table.get(k, 0) for k, w in row.items()) for row in rows_of(listed)]
+            expected[:, output] += [
+                sum(w * table.get(k, 0) for k, w in row.items()) for row in rows_of(listed)
+            ]
     np.testing.assert_allclose(model.scores(NEW), expected, atol=1e-9)
 
 
@@ -168,7 +170,9 @@ def test_more_memory_buys_more_landmarks():
 @pytest.mark.parametrize("task", TASKS)
 def test_a_few_kept_inputs_hold_the_strongest_features(method, task):
     texts, labels, options = task_examples(task, 900)
-    model = train(texts, labels, MIXED if method == "mixed" else KERNEL, method=method, landmarks=5, **options)
+    model = train(
+        texts, labels, MIXED if method == "mixed" else KERNEL, method=method, landmarks=5, **options
+    )
     held = set(model.listed_kernel.read(model.support).features().keys.tolist())
     for table in rows_of(model.weights):
         assert set(sorted(table, key=table.get)[-100:]) <= held
@@ -181,7 +185,9 @@ def test_a_few_kept_inputs_hold_the_strongest_features(method, task):
 @pytest.mark.parametrize("method", ["matrix", "linear", "nystrom", "screened"])
 class TestEveryMethod:
     def test_gives_the_same_model_again_on_any_threads(self, method):
-        first, second = (train(*sentences(60), KERNEL, method=method, landmarks=20, workers=n) for n in (1, 2))
+        first, second = (
+            train(*sentences(60), KERNEL, method=method, landmarks=20, workers=n) for n in (1, 2)
+        )
         np.testing.assert_array_equal(first.scores(NEW), second.scores(NEW))
 
     def test_copes_with_empty_repeated_and_contradicting_inputs(self, method):

@@ -19,7 +19,10 @@ def sentences(count, seed=0, classes=3):
     for index in range(count):
         label = names[index % classes]
         cues = CUES[label if draw.random() > 0.1 else str(draw.choice(names))]
-        words = [*(f"w{number}" for number in draw.integers(12, size=draw.integers(2, 5))), f"s{seed}x{index}"]
+        words = [
+            *(f"w{number}" for number in draw.integers(12, size=draw.integers(2, 5))),
+            f"s{seed}x{index}",
+        ]
         words.insert(draw.integers(len(words)), str(draw.choice(cues)))
         texts.append(" ".join(words))
         labels.append(label)

@@ -1,0 +1,205 @@
+"""`hdag evaluate`: how well kernels learn a task."""
+
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import orjson
+from typer import Argument, Option
+
+from hdag_core.errors import InputError, quoted
+from hdag_core.learning import evaluation
+from hdag_core.learning.metrics import Evaluation
+from service.cli import app
+from service.cli.confusion import draw_confusions
+from service.cli.heat_map import check_picture
+from service.cli.options import (
+    ClassWeightOption,
+    Data,
+    LandmarksOption,
+    MemoryOption,
+    MethodOption,
+    Reading,
+    SchedulerOption,
+    TaskOption,
+    WorkersOption,
+    check_output,
+    note,
+    parse_class_weight,
+    parse_kernel,
+    read_data,
+    reads_data,
+    working,
+)
+
+Kernels = Annotated[
+    list[str] | None,
+    Option(
+        "--kernel", "-k", metavar="KERNEL", help="A name, JSON or a file; repeat to compare.  [default: hdag]"
+    ),
+]
+Costs = Annotated[
+    list[str] | None,
+    Option(
+        "-C", "--C", metavar="C", help="The cost of an error; of 1,10,100 the folds choose.  [default: 10]"
+    ),
+]
+
+
+@app.command()
+@reads_data
+def evaluate(
+    file: Annotated[Path, Argument(metavar="TRAIN", help="Labelled examples; - is standard input.")],
+    reading: Reading,
+    test: Annotated[Path | None, Option(metavar="FILE", help="Measure on these, and not on folds.")] = None,
+    folds: Annotated[int, Option(min=2, metavar="N", help="Folds of TRAIN. A group stays in one.")] = 5,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Decides the folds, and ties in a ranking.")] = 0,
+    kernel: Kernels = None,
+    cost: Costs = None,
+    choose_by: Annotated[
+        str | None, Option(metavar="METRIC", help="What C is chosen by.  [default: rmse, map or accuracy]")
+    ] = None,
+    task: TaskOption = "classification",
+    positive: Annotated[
+        str | None, Option(metavar="LABEL", help="The class of right answers, for F1, MAP and MRR.")
+    ] = None,
+    class_weight: ClassWeightOption = None,
+    epsilon: Annotated[float, Option(help="Regression ignores errors up to this.")] = 0.1,
+    json: Annotated[bool, Option("--json", help="Print a line of JSON for each kernel.")] = False,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw the confusion matrix: .png, .svg or .pdf.")
+    ] = None,
+    method: MethodOption = "auto",
+    memory: MemoryOption = None,
+    landmarks: LandmarksOption = None,
+    scheduler: SchedulerOption = None,
+    workers: WorkersOption = None,
+) -> None:
+    """Measure kernels on a test file or by cross-validation."""
+    if plot:
+        if task != "classification":
+            raise InputError(f"--plot draws a confusion matrix, and {task} has no classes; leave it out")
+        check_picture(plot)
+        check_output(plot, file, test)
+    kernels = {given: parse_kernel(given) for given in kernel or ["hdag"]}
+    costs, weights = _costs(cost or ["10"]), parse_class_weight(class_weight)
+    results = {}
+    with working(workers):
+        data, held_out = read_data(file, reading, task), read_data(test, reading, task) if test else None
+        for given, chosen in kernels.items():
+            with _by_line(data, held_out):
+                results[given] = evaluation.evaluate(
+                    data.inputs_for(chosen),
+                    data.labels,
+                    chosen,
+                    test=held_out
+                    and (held_out.inputs_for(chosen), _like(data.labels, held_out.labels), held_out.groups),
+                    folds=folds,
+                    seed=seed,
+                    C=costs,
+                    choose_by=choose_by,
+                    class_weight=weights,
+                    task=task,
+                    groups=data.groups,
+                    positive=positive,
+                    epsilon=epsilon,
+                    method=method,
+                    memory=memory,
+                    landmarks=landmarks,
+                    scheduler=scheduler,
+                )
+    _note_unseen(next(iter(results.values())))
+    if json:
+        for given, result in results.items():
+            setting = {"kernel": given, "folds": None if test else folds, "seed": seed}
+            print(orjson.dumps(result.to_json() | setting).decode())
+    else:
+        where = f"{len(held_out.examples)} examples of {held_out.name}" if held_out else f"{folds} folds"
+        print(f"Trained on {len(data.examples)} examples of {data.name}, and measured on {where}.")
+        print(*_tables(results), sep="\n")
+    if plot:
+        draw_confusions(results, plot)
+
+
+def _costs(given: Sequence[str]) -> list[float]:
+    try:
+        return [float(value) for values in given for value in values.split(",")]
+    except ValueError:
+        raise InputError(f"-C is {quoted(','.join(given))}; give numbers, as in 10 or 0.1,1,10") from None
+
+
+def _like(training: Sequence[Any], labels: list[Any]) -> list[Any]:
+    """A table's "1" and a JSON file's 1 are one class."""
+    if isinstance(training[0], str):
+        return [str(label) if type(label) is int else label for label in labels]
+    with suppress(ValueError):
+        return [int(label) if isinstance(label, str) else label for label in labels]
+    return labels
+
+
+@contextmanager
+def _by_line(training: Data, test: Data | None) -> Iterator[None]:
+    """Inside, an error about an example of either file names that file and the line."""
+    try:
+        with training.by_line():
+            yield
+    except InputError as error:
+        if test is None or error.location[:1] != ("test",):
+            raise
+        error.location = error.location[1:]
+        with test.by_line():
+            raise
+
+
+def _note_unseen(result: Evaluation) -> None:
+    if unseen := list(result.classes)[result.scores.shape[1] :]:
+        names = ", ".join(quoted(label, 20) for label in unseen[:8]) + (", ..." if len(unseen) > 8 else "")
+        note(f"these test labels are not in the training file, and count as errors: {names}")
+
+
+def _tables(results: Mapping[str, Evaluation]) -> Iterator[str]:
+    first = next(iter(results.values()))
+    main = next(metric for metric in ("map", "accuracy", "mae") if metric in first.samples)
+    names = {given: given if len(given) <= 30 else f"kernel {n}" for n, given in enumerate(results, 1)}
+    rows = [
+        [
+            names[given],
+            f"{r.C:g}",
+            r.method,
+            *_figures(r.metrics),
+            "{:.4f} to {:.4f}".format(*r.interval(main)),
+        ]
+        for given, r in results.items()
+    ]
+    yield _table(["kernel", "C", "method", *first.metrics, f"{main}, 95% interval"], rows)
+    for given, result in results.items():
+        if result.search:
+            rows = [[f"{C:g}", *_figures(metrics)] for C, metrics in result.search.items()]
+            yield _table([f"{names[given]}: C on the folds", *result.search[result.C]], rows)
+        if result.classes:
+            rows = [
+                [str(label), f"{of.precision:.4f}", f"{of.recall:.4f}", f"{of.f1:.4f}", str(of.examples)]
+                for label, of in result.classes.items()
+            ]
+            yield _table([f"{names[given]}: class", "precision", "recall", "f1", "examples"], rows)
+
+
+def _figures(metrics: Mapping[str, float]) -> list[str]:
+    return [f"{value:.4f}" for value in metrics.values()]
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    # A label must not send the terminal commands, or start a line of its own.
+    cells = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    lines = []
+    for row in cells:
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        lines.append("  ".join([row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]))
+    return "\n" + "\n".join(lines)
+
+
+def _width(cell: str) -> int:
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in cell)
