@@ -132,9 +132,32 @@ def test_parsing_can_be_refused_and_stopped(parsed_texts, monkeypatch):
     assert parsed_texts == [TEXTS[:2]]
 
 
+def test_the_estimate_knows_that_a_long_run_of_marks_is_slow():
+    costs = []
+
+    def refuse(cost):
+        costs.append(cost.seconds)
+        raise LimitError(cost.step)
+
+    for text in ("word " * 20_000, "(" * 100_000):
+        with running(admit=refuse), pytest.raises(LimitError):
+            analyse([Text(text=text)])
+    assert costs[1] > 100 * costs[0]
+
+
 def test_a_text_past_the_pipelines_limit_is_named():
     with pytest.raises(LimitError, match=r"/2: the text has 1,000,001 characters"):
         analyse(parse_inputs(["a", "a", "b" * 1_000_001]))
+
+
+def test_a_pipeline_that_has_met_many_strings_starts_afresh(monkeypatch):
+    monkeypatch.setattr(pipelines, "MOST_STRINGS", 0)
+    analyse([Text(text="Zzqv wrote to Xxkj.")])
+    monkeypatch.undo()
+    steps = []
+    with running(admit=lambda cost: steps.append(cost.step)):
+        assert analyse([Text(text="Dogs bark")])[0].words == ["Dogs", "bark"]
+    assert steps == ["parsing", "loading the pipeline"]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from hdag_core.errors import InputError, ModelFileError
 from hdag_core.language.parse import Parse
 from hdag_core.language.pipelines import ENGLISH, parse_texts
 from hdag_core.language.treebank import parse_of
+from hdag_core.runtime import announce
 from hdag_core.structures.base import Structure, convert_each, nfc
 from hdag_core.structures.conllu import Conllu
 from hdag_core.structures.inputs import Views
@@ -82,6 +83,8 @@ def _with_links(parse: Parse, text: Text) -> Parse:
     if not text.links or not parse.words:
         return parse
     composed = parse.text == text.text
+    if not composed:
+        announce("placing links", 1e-7 * len(text.links) * len(text.text))
 
     def word(offset: int) -> int:
         return parse.word_at(offset if composed else len(nfc(text.text[: offset + 1])) - 1)

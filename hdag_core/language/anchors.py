@@ -26,7 +26,7 @@ def anchors_of(structure: Structure) -> Anchors | None:
         return Anchors(structure.text, {str(node): span for node, span in enumerate(structure.token_spans())})
     origin = structure.__dict__.get(_ORIGIN)
     if origin is None or isinstance(origin, Text):
-        return origin and anchors_of(origin)
+        return None if origin is None else anchors_of(origin)
     parse, words = origin
     ids = (
         [node.id for node in structure.nodes] if isinstance(structure, Graph) else map(str, range(len(words)))

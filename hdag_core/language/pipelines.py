@@ -19,10 +19,13 @@ from hdag_core.runtime import announce, report
 ENGLISH = "en_core_web_sm"
 
 LOADING_SECONDS, LOADING_BYTES = 2.0, 200e6
-SECONDS_A_CHARACTER, BYTES_A_CHARACTER = 6e-5, 10e3  # the memory is that of one batch
+SECONDS_A_TOKEN, SECONDS_A_STEP = 2.5e-4, 1.4e-7
+BYTES_A_CHARACTER = 10e3  # of one batch
 BATCH_CHARACTERS = 12_000
 # spaCy keeps every string that it meets, so a long-lived server starts afresh now and then.
 MOST_STRINGS = 2_000_000
+
+_MARK = re.compile(r"[^\w\s]|_")
 
 
 class Pipeline:
@@ -63,9 +66,7 @@ def parse_texts(texts: Sequence[str], name: str) -> list[Parse]:
     source = _source(name)
     lengths = [len(text) + 10 for text in texts]
     at_once = min(sum(lengths), BATCH_CHARACTERS + max(lengths, default=0))
-    announce(
-        "parsing", SECONDS_A_CHARACTER * sum(lengths), BYTES_A_CHARACTER * at_once + 100.0 * sum(lengths)
-    )
+    announce("parsing", sum(map(_seconds, texts)), BYTES_A_CHARACTER * at_once + 100.0 * sum(lengths))
     pipeline = _PIPELINES.get(source, lambda: Pipeline(source))
     parses: list[Parse] = []
     for start, stop in _batches(lengths):
@@ -125,6 +126,12 @@ def _source(name: str) -> str:
         f"the spaCy pipeline {quoted(name)} is not installed{known}; name its folder in HDAG_PIPELINES, or "
         f"run: {command}"
     )
+
+
+def _seconds(text: str) -> float:
+    # spaCy takes the marks off a run of characters one by one, and reads the whole run again each time.
+    steps = sum(len(run) * len(_MARK.findall(run)) for run in text.split() if len(run) > 50)
+    return SECONDS_A_TOKEN * (1 + len(text) / 5 + len(_MARK.findall(text))) + SECONDS_A_STEP * steps
 
 
 def _batches(lengths: Sequence[int]) -> Iterator[tuple[int, int]]:
