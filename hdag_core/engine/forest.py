@@ -1,41 +1,35 @@
 """A list of trees as flat arrays, with one entry for each node in reading order."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain, count
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from hdag_core.engine.arrays import Flags, Floats, Int32s, Ints, Keys, compiled, offsets_of
+from hdag_core.engine.brackets import scan
 from hdag_core.engine.features import Features, joined
 from hdag_core.engine.vocabulary import Vocabulary
 from hdag_core.lazy import lazy
 from hdag_core.runtime import announce
 
-NODE_SECONDS = 1e-7
-NODE_BYTES = 100
+CHARACTER_SECONDS = 2e-8
+CHARACTER_BYTES = 30
 # Kinds of key. Stored models depend on these.
 SUBTREE, PRODUCTION, PAIR = 21, 22, 23
 
 
 class Forest:
-    def __init__(self, labels: Sequence[Sequence[str]], parents: Sequence[Sequence[int]]) -> None:
-        """From each tree's labels, and its nodes' parents (-1 for the root)."""
-        self.size = len(labels)
-        self.lengths = np.fromiter(map(len, labels), np.int64, self.size)
-        self.starts = offsets_of(self.lengths)
-        nodes = int(self.starts[-1])
-        announce("reading trees", NODE_SECONDS * nodes, NODE_BYTES * nodes)
+    def __init__(self, texts: Sequence[str]) -> None:
+        """From valid trees in bracket notation and NFC."""
+        self.size = len(texts)
+        characters = sum(map(len, texts))
+        announce("reading trees", CHARACTER_SECONDS * characters, CHARACTER_BYTES * characters)
+        encoded = [text.encode() for text in texts]
+        self.text = b"".join(encoded)
+        self.starts, self.parents, self.spans, self.labels = scan(self.text, offsets_of(list(map(len, encoded))))
+        self.lengths = np.diff(self.starts)
         self.trees = np.repeat(np.arange(self.size), self.lengths)
-
-        numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        self.name_of = np.fromiter(map(numbers.__getitem__, chain.from_iterable(labels)), np.int64, nodes)
-        self.names = list(numbers)  # the distinct labels
-        self.labels = keys_of(self.names)[self.name_of]
-
-        within = np.fromiter(chain.from_iterable(parents), np.int64, nodes)
-        self.parents = np.where(within < 0, -1, within + self.starts[self.trees])
+        nodes = len(self.labels)
         self.arities = np.zeros(nodes, np.int64)
         self.later = np.zeros(nodes, np.int64)  # how many siblings follow the node
         self.inner = np.zeros(nodes, np.int64)  # how many nodes of its subtree are not leaves
@@ -45,15 +39,31 @@ class Forest:
         )
 
     @lazy
+    def _named(self) -> tuple[list[str], Int32s]:
+        vocabulary = Vocabulary.of(self.labels)
+        name_of = vocabulary.find_here(self.labels)
+        spans = np.empty((len(vocabulary.keys), 2), np.int64)
+        spans[name_of] = self.spans
+        return [self.text[start:stop].decode() for start, stop in spans.tolist()], name_of
+
+    @property
+    def names(self) -> list[str]:
+        """The distinct labels."""
+        return self._named[0]
+
+    @property
+    def name_of(self) -> Int32s:
+        return self._named[1]
+
+    @lazy
     def child_starts(self) -> Ints:
         return offsets_of(self.arities)
 
     @lazy
     def children(self) -> Ints:
         """All nodes but the roots, ordered by parent and then from left to right."""
-        nodes = np.flatnonzero(self.parents >= 0)
-        children = np.empty_like(nodes)
-        children[self.child_starts[self.parents[nodes] + 1] - 1 - self.later[nodes]] = nodes
+        children = np.empty(self.child_starts[-1], np.int64)
+        _list_children(self.parents, self.later, self.child_starts, children)
         return children
 
     @lazy
@@ -103,6 +113,13 @@ def _describe(
             inner[parent] += inner[node]
             subtrees[parent] = joined(SUBTREE, subtrees[parent], subtrees[node])
             productions[parent] = joined(PRODUCTION, productions[parent], labels[node])
+
+
+@compiled
+def _list_children(parents: Ints, later: Ints, child_starts: Ints, children: Ints) -> None:
+    for node in range(len(parents)):
+        if parents[node] >= 0:
+            children[child_starts[parents[node] + 1] - 1 - later[node]] = node
 
 
 @compiled

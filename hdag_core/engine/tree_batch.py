@@ -18,6 +18,7 @@ from hdag_core.engine.subtree_index import WIDE, SubtreeIndex
 from hdag_core.engine.tree_matching import DEPENDENCY, PARTIAL, Matching
 from hdag_core.engine.tree_rows import ROW_NODE, add_excess
 from hdag_core.engine.tree_rules import CHILD, FAINTEST_GAP
+from hdag_core.engine.tree_tables import LARGEST_TABLE, small_self_kernels
 from hdag_core.lazy import lazy
 from hdag_core.runtime import announce, run_all
 
@@ -178,6 +179,15 @@ class TreeBatch(Batch):
         return SubtreeIndex(self.matching)
 
     def self_kernels(self) -> Floats:
+        # Each tree's route depends on that tree alone, so a cached value is the value computed anew.
+        matching = self.matching
+        if matching.words or matching.rule.kind == DEPENDENCY:
+            return self._self_kernels_by_index()
+        large = matching.forest.lengths > LARGEST_TABLE
+        values = small_self_kernels(matching)
+        return np.where(large, self._self_kernels_by_index(), values) if large.any() else values
+
+    def _self_kernels_by_index(self) -> Floats:
         matching, index = self.matching, SubtreeIndex(self.matching, apart=True)
         peers = np.diff(index.groups["first_occurrence"])[index.group_of]
         values = np.bincount(matching.forest.trees, matching.bases * peers, self.size).astype(np.float64)

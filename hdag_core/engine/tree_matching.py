@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from hdag_core.engine.arrays import Flags, Floats, Ints, Keys
+from hdag_core.engine.brackets import key_of
 from hdag_core.engine.forest import Forest, paired
 
 if TYPE_CHECKING:
@@ -65,16 +66,16 @@ class Matching:
 
 
 def subset_matching(
-    forest: Forest, decay: float, leaves: bool, null_key: int | None, words: Words | None
+    forest: Forest, decay: float, leaves: bool, null_label: str | None, words: Words | None
 ) -> Matching:
     groups, linked = forest.productions, (forest.arities > 0) & (forest.parents >= 0)
     bases = np.where(forest.arities > 0, decay, decay * leaves)
     word_of = np.full(len(groups), -1)
-    if null_key is not None or words:
+    if null_label is not None or words:
         groups = paired(groups, forest.inner == 1)  # a pre-terminal then matches only pre-terminals
     tags = np.flatnonzero(forest.over_one_leaf)
-    if null_key is not None:
-        empty = forest.labels[tags + 1] == np.uint64(null_key)
+    if null_label is not None:
+        empty = forest.labels[tags + 1] == key_of(null_label)
         bases[forest.inner > 1] = bases[tags[empty]] = 0.0
         linked[tags[empty]] = False
         tags = tags[~empty]

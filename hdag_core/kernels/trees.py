@@ -20,7 +20,7 @@ from hdag_core.engine.tree_matching import (
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.hdag import MaxSize
 from hdag_core.kernels.similarities.base import AnySimilarity
-from hdag_core.structures.base import Label, Number, Structure, Weight, convert_each, label_key
+from hdag_core.structures.base import Label, Number, Structure, Weight, convert_each, nfc
 from hdag_core.structures.inputs import wrong_shape
 from hdag_core.structures.tree import Tree
 
@@ -31,13 +31,12 @@ class TreeKernel(Kernel):
     decay: Decay = 0.4
 
     def forest(self, inputs: Sequence[Structure]) -> Forest:
-        def as_tree(structure: Structure) -> Tree:
+        def text(structure: Structure) -> str:
             if isinstance(structure, Tree):
-                return structure
+                return nfc(structure.tree)
             raise wrong_shape(f"the {self.type} kernel", "trees", structure)
 
-        trees = convert_each(as_tree, inputs)
-        return Forest([tree.labels for tree in trees], [tree.parents for tree in trees])
+        return Forest(convert_each(text, inputs))
 
 
 class SubtreeKernel(TreeKernel):
@@ -68,8 +67,7 @@ class SubsetTreeKernel(TreeKernel):
     def encode(self, inputs: Sequence[Structure]) -> TreeBatch:
         forest = self.forest(inputs)
         words = self.similarity.words(forest.names) if self.similarity else None
-        null_key = None if self.null_label is None else label_key(self.null_label)
-        return TreeBatch(subset_matching(forest, self.decay, self.leaves, null_key, words))
+        return TreeBatch(subset_matching(forest, self.decay, self.leaves, self.null_label, words))
 
 
 class PartialTreeKernel(TreeKernel):

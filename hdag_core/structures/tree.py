@@ -14,7 +14,10 @@ from hdag_core.structures.graph import Graph
 
 # An opening bracket with its label, a closing bracket, or a bare leaf. Only ASCII spaces separate.
 _PIECE = re.compile(r"\(\s*[^\s()]*|\)|[^\s()]+", re.ASCII)
+_UNWRITABLE = re.compile(r"[\s()]", re.ASCII)
 _SPACES = " \t\n\r\f\v"
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"()"))
+_USUAL_DEPTH = 40
 _WRITABLE = str.maketrans({"(": "-LRB-", ")": "-RRB-", **dict.fromkeys(_SPACES, "\N{NO-BREAK SPACE}")})
 
 
@@ -35,13 +38,16 @@ class Tree(Structure):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        _ = self._parsed
+        if not _plainly_balanced(self.tree):
+            _ = self._parsed
         return self
 
     @classmethod
     def from_parents(cls, labels: Sequence[str], parents: Sequence[int]) -> Self:
-        """The tree whose node i has labels[i] and parents[i] (-1 for the root). Siblings keep their order."""
-        return cls(tree=write_brackets([label.translate(_WRITABLE) for label in labels], parents))
+        """The tree whose node i has labels[i] and parents[i] (-1 for the root), siblings in their order."""
+        if _UNWRITABLE.search("".join(labels)):
+            labels = [label.translate(_WRITABLE) for label in labels]
+        return cls(tree=write_brackets(labels, parents))
 
     @lazy
     def _parsed(self) -> tuple[list[str], list[int]]:
@@ -97,6 +103,18 @@ def _children(parents: Sequence[int]) -> list[list[int]]:
         if parent >= 0:
             children[parent].append(node)
     return children
+
+
+def _plainly_balanced(text: str) -> bool:
+    """A quick test that most good trees pass and no bad one does. The kernels read the text themselves."""
+    data = text.encode().strip()
+    if data[:1] != b"(" or data[-1:] != b")":
+        return False
+    inside = data.translate(None, _NOT_BRACKETS)[1:-1]
+    for _ in range(_USUAL_DEPTH):
+        if not (inside := inside.replace(b"()", b"")):
+            return True
+    return False
 
 
 def _parse(text: str) -> tuple[list[str], list[int]]:

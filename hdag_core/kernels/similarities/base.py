@@ -38,8 +38,7 @@ class Similarity(Spec):
         known, vectors = _directions(self.embed(labels))
         numbers = np.full(len(labels), -1)
         numbers[known] = np.arange(len(known))
-        # No label has a bracket, so a kind is never taken for one.
-        kinds = keys_of([f"({lemma_and_tag(label)[1]}" if self.same_tag else "(" for label in labels])
+        kinds = keys_of([lemma_and_tag(label)[1] if self.same_tag else "" for label in labels])
         return Words(numbers, kinds, vectors, self.threshold)
 
 
