@@ -11,7 +11,7 @@ from hdag_core import Tree, kernel_from_spec
 from hdag_core.explaining.fragments import Fragments, has_fragments, subtree_features
 from tests.naive.fragments import shared_fragments
 from tests.naive.trees import cosine_similarity
-from tests.support.trees import VECTORS, WORDS, comb, decays, fan, similarities, trees
+from tests.support.trees import VECTORS, WORDS, comb, decays, fan, raw, similarities, trees
 
 ONE, ALL = np.ones(1), 100_000
 CAT = Tree(tree="(VP (V brought) (NP (D a) (N cat)))")
@@ -25,10 +25,6 @@ OPTIONS = {
     },
     "dependency": {"max_size": some.sampled_from([None, 2, 3])},
 }
-
-
-def raw(kind, **options):
-    return kernel_from_spec({"type": kind, "normalize": False, **options})
 
 
 @pytest.mark.parametrize("kind", [*OPTIONS, "sst+", "ptk+"])

@@ -1,5 +1,6 @@
 """The tree, sequence and bag kernels against their naive versions and the peers' values."""
 
+import gzip
 import json
 
 import numpy as np
@@ -7,15 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as some
 
-from hdag_core import Tokens, Tree, kernel_from_spec
+from hdag_core import Tokens, Tree, kernel_from_spec, train
 from hdag_core.engine.batch import matrix
 from tests.naive import trees as naive
 from tests.support.outside import shared
-from tests.support.trees import VECTORS, WORDS, decays, similarities, trees
-
-
-def raw(kind, **options):
-    return kernel_from_spec({"type": kind, "normalize": False, **options})
+from tests.support.trees import VECTORS, WORDS, decays, raw, similarities, trees
 
 
 def assert_every_way(kernel, inputs, pair):
@@ -168,3 +165,20 @@ def test_kelps_smoothed_partial_trees():
         for normalize, name in ((False, "raw"), (True, "normalized")):
             found = kernel_from_spec({**spec, "normalize": normalize}).gram(inputs)
             np.testing.assert_allclose(found, case[name], rtol=1e-5)
+
+
+def test_the_accuracy_of_svmlight_tk_on_trec():
+    training, test = (
+        [*map(json.loads, gzip.decompress(shared(f"data/trec-qc/{part}.grct.jsonl.gz").read_bytes()).splitlines())]
+        for part in ("train", "test")
+    )
+    model = train([e["input"] for e in training], [e["label"] for e in training], {"type": "sst", "leaves": True})
+    answers = model.classify([example["input"] for example in test])
+    right = sum(answer.label == example["label"] for answer, example in zip(answers, test, strict=True))
+    assert abs(right - 0.916 * len(test)) <= 0.004 * len(test) + 1e-9
+
+
+def test_svmlight_tks_partial_tree_values_have_mu_in_single_precision():
+    cat, dog = ({"tree": f"(VP (V brought)(NP (D a)(N {word})))"} for word in ("cat", "dog"))
+    found = raw("ptk", mu=float(np.float32(0.4))).gram([cat], [cat, dog])
+    np.testing.assert_allclose(found, [[0.76006565, 0.65444526]], rtol=1e-8)

@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as some
 
-from hdag_core import Tree
+from hdag_core import Tree, kernel_from_spec
 
 WORDS = ["cat::n", "dog", "dog::n", "run::v", "cat::v", "nothing", "unknown::n"]
 VECTORS = {
@@ -34,3 +34,7 @@ def fan(width):
 
 def comb(depth):
     return Tree(tree="(S (A a) " * depth + ")" * depth)
+
+
+def raw(kind, **options):
+    return kernel_from_spec({"type": kind, "normalize": False, **options})
