@@ -115,7 +115,7 @@ def _train(given: Sequence[LabelledInput | Example], body: TrainBody, call: Call
         [example.label for example in given],
         body.kernel,
         groups=[example.group for example in given],
-        memory=SHARE_FOR_TRAINING * (settings.max_memory_bytes - call.work.memory.total),
+        memory=max(1 << 20, int(SHARE_FOR_TRAINING * (settings.max_memory_bytes - call.work.memory.total))),
         scheduler=settings.scheduler_for(len(given) ** 2),
         **body.model_dump(exclude={"name", "examples", "file", "kernel"}),
     )
