@@ -1,7 +1,6 @@
 """Labels as users give them, checked and numbered."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -27,7 +26,7 @@ def plain(values: Iterable[Any], name: str) -> list[Any]:
 def is_number(value: Any) -> bool:
     if isinstance(value, np.generic):
         value = value.item()
-    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e100
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e100
 
 
 def numbered(labels: Sequence[Any], known: Sequence[Label] = ()) -> tuple[tuple[Label, ...], Ints]:

@@ -113,4 +113,4 @@ def _strongest(weights: Features, output: int) -> Keys:
     if len(keys) <= STRONGEST:
         return keys
     highest, largest = (np.partition(v, -STRONGEST)[-STRONGEST] for v in (values, np.abs(values)))
-    return keys[(values >= highest) | (np.abs(values) >= largest)]
+    return keys.compress((values >= highest) | (np.abs(values) >= largest))

@@ -80,7 +80,7 @@ class Problem:
         """Each example's factor on C."""
         if not self.classes:
             return np.ones(len(self))
-        return class_weights(self.class_weight, self.classes, self.targets)[self.targets]
+        return class_weights(self.class_weight, self.classes, self.targets).take(self.targets)
 
     @property
     def costs(self) -> Floats:

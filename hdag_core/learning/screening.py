@@ -50,7 +50,7 @@ class ScreeningLearner(Learner):
         )  # two classes are one problem
         for _ in range(MOST_ROUNDS if len(sample) < count else 0):
             margins = self._margins(solution, classes, np.arange(count), unsettled)
-            for done, output in enumerate(unsettled):
+            for done, output in enumerate(unsettled.tolist()):
                 report("training", done, len(unsettled))
                 self._retrain(problem, solution, output, margins[:, done], sizes[output])
             # A class that has filled the memory can take in no more.
@@ -68,7 +68,7 @@ class ScreeningLearner(Learner):
         solved = one_vs_rest(self._gram(chosen), sides[chosen], 2, problem.costs[chosen])
         columns, side = ([0, 1], [0, 1]) if problem.outputs == 2 else ([output], [1])
         solution.coefficients[:, columns] = 0
-        solution.coefficients[np.ix_(chosen, columns)] = solved.coefficients[:, side]
+        solution.coefficients[chosen[:, None], columns] = solved.coefficients[:, side]
         solution.bias[columns] = solved.bias[side]
 
     def _failing(self, solution: Solution, classes: Ints, outputs: Ints) -> Ints:
@@ -77,7 +77,7 @@ class ScreeningLearner(Learner):
         probe = np.sort(shuffler(1).permutation(len(classes))[:PROBE])
         supporting = solution.coefficients[:, outputs] != 0
         shortfalls = np.maximum(1 - self._margins(solution, classes, probe, outputs), 0) * ~supporting[probe]
-        return outputs[shortfalls.mean(axis=0) > NEGLIGIBLE * supporting.mean(axis=0)]
+        return outputs.compress(shortfalls.mean(axis=0) > NEGLIGIBLE * supporting.mean(axis=0))
 
     def _gram(self, chosen: Ints) -> Floats:
         with located("inputs"), renumbered(chosen, "rows"):

@@ -13,7 +13,7 @@ from hdag_core.errors import InputError, ResourceError, quoted
 from hdag_core.runtime import report
 
 try:
-    import cloudpickle
+    import cloudpickle  # type: ignore[import-untyped]
     import dask
     import distributed
 except ImportError:

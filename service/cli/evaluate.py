@@ -10,6 +10,7 @@ import orjson
 from typer import Argument, Option
 
 from hdag_core.errors import InputError, quoted
+from hdag_core.kernels.base import Kernel
 from hdag_core.learning import evaluation
 from hdag_core.learning.metrics import Evaluation
 from service.cli import app
@@ -94,8 +95,7 @@ def evaluate(
                     data.inputs_for(chosen),
                     data.labels,
                     chosen,
-                    test=held_out
-                    and (held_out.inputs_for(chosen), _like(data.labels, held_out.labels), held_out.groups),
+                    test=_test_set(held_out, chosen, data.labels) if held_out else None,
                     folds=folds,
                     seed=seed,
                     C=costs,
@@ -130,13 +130,15 @@ def _costs(given: Sequence[str]) -> list[float]:
         raise InputError(f"-C is {quoted(','.join(given))}; give numbers, as in 10 or 0.1,1,10") from None
 
 
-def _like(training: Sequence[Any], labels: list[Any]) -> list[Any]:
-    """A table's "1" and a JSON file's 1 are one class."""
-    if isinstance(training[0], str):
-        return [str(label) if type(label) is int else label for label in labels]
-    with suppress(ValueError):
-        return [int(label) if isinstance(label, str) else label for label in labels]
-    return labels
+def _test_set(test: Data, kernel: Kernel, training_labels: Sequence[Any]) -> tuple[list[Any], ...]:
+    labels = test.labels
+    # A table's "1" and a JSON file's 1 are one class.
+    if isinstance(training_labels[0], str):
+        labels = [str(label) if type(label) is int else label for label in labels]
+    else:
+        with suppress(ValueError):
+            labels = [int(label) if isinstance(label, str) else label for label in labels]
+    return test.inputs_for(kernel), labels, test.groups
 
 
 @contextmanager
