@@ -6,7 +6,6 @@ A kernel's options are parameters too: `kernel__max_size`, or `kernel__terms__0_
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any, Self
 
@@ -53,12 +52,6 @@ class _WithKernel(BaseEstimator):  # type: ignore[misc]
             with located("kernel"):
                 self.kernel = kernel_from_spec(spec)
         return self
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__())
-        if "model_" in state:  # a fresh copy lacks the tables made for scoring, which cannot be pickled
-            state["model_"] = replace(state["model_"])
-        return state
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

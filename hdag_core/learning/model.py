@@ -1,7 +1,7 @@
 """A trained model."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,10 @@ from hdag_core.runtime import spans
 from hdag_core.structures.base import Structure
 from hdag_core.structures.inputs import InputLike, Views, parse_input, parse_inputs
 
+Scorer = Callable[[Batch], Floats | None]  # None: the features that it needs cannot be listed
+
 INPUTS_AT_ONCE = 4096  # bounds the memory that their features take
+TOO_MANY_FEATURES = "this model is a table of feature weights, and the input has too many; split the input"
 
 
 @dataclass(frozen=True)
@@ -131,6 +134,10 @@ class Model:
         warn_of_changes(model.kernel, model.training.get("resources"))
         return model
 
+    def __getstate__(self) -> dict[str, Any]:
+        """For pickle and copy: the fields, without what scoring has prepared."""
+        return {part.name: getattr(self, part.name) for part in fields(self)}
+
     def __repr__(self) -> str:
         classes = f", {len(self.classes)} classes" if self.classes else ""
         return f"<Model: {self.task}{classes}, {len(self.support)} support inputs, {self.kernel!r}>"
@@ -163,8 +170,8 @@ class Model:
             return (self.support_kernel or self.kernel).read(self.support)
 
     @lazy
-    def _parts(self) -> list[tuple[Kernel, Callable[[Batch], Floats]]]:
-        parts = []
+    def _parts(self) -> list[tuple[Kernel, Scorer]]:
+        parts: list[tuple[Kernel, Scorer]] = []
         if self.support_kernel is not None and self.support:
             parts.append((self.support_kernel, self.support_batch.scorer(self.coefficients)))
         if self.listed_kernel is not None and self.weights is not None:
@@ -175,11 +182,18 @@ class Model:
 
     def _scores(self, inputs: Sequence[Structure]) -> Floats:
         scores = np.tile(self.bias, (len(inputs), 1))
-        for start, stop in spans(len(inputs), INPUTS_AT_ONCE):
-            for kernel, scorer in self._parts:
+        for kernel, scorer in self._parts:
+            pending = spans(len(inputs), INPUTS_AT_ONCE)[::-1]
+            while pending:
+                start, stop = pending.pop()
                 with renumbered(range(start, stop)):
                     batch = kernel.read(inputs[start:stop])
-                scores[start:stop] += scorer(batch)
+                if (part := scorer(batch)) is not None:
+                    scores[start:stop] += part
+                elif stop - start > 1:  # too many features to list at once
+                    pending += [((start + stop) // 2, stop), (start, (start + stop) // 2)]
+                else:
+                    raise LimitError(TOO_MANY_FEATURES, (start,))
         return checked(scores)
 
 
@@ -192,15 +206,16 @@ def some_terms(kernel: Kernel, terms: Sequence[int]) -> Kernel:
     if len(terms) == term_count(kernel):
         return kernel
     assert isinstance(kernel, SumKernel)
-    fields = {name: tuple(getattr(kernel, name)[term] for term in terms) for name in ("terms", "weights")}
-    return kernel.model_copy(update=fields)
+    kept = {name: tuple(getattr(kernel, name)[term] for term in terms) for name in ("terms", "weights")}
+    return kernel.model_copy(update=kept)
 
 
-def _table_scorer(weights: Features, sample: Batch) -> Callable[[Batch], Floats]:
+def _table_scorer(weights: Features, sample: Batch) -> Scorer:
     table = WeightTable(weights)
 
-    def scores(rows: Batch) -> Floats:
-        features = listed_features(rows)
+    def scores(rows: Batch) -> Floats | None:
+        if (features := rows.features()) is None:
+            return None
         if sample.size:
             rows.against(sample)  # refuses what only a comparison can, such as a vector of another length
         return table.scores(features)
@@ -209,8 +224,6 @@ def _table_scorer(weights: Features, sample: Batch) -> Callable[[Batch], Floats]
 
 
 def listed_features(batch: Batch) -> Features:
-    features = batch.features()
-    if features is None:
-        found = "this model is a table of feature weights, and an input has too many features to list"
-        raise LimitError(f"{found}; split the input")
+    if (features := batch.features()) is None:
+        raise LimitError(TOO_MANY_FEATURES)
     return features

@@ -7,9 +7,10 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hdag_core.errors import InputError, ResourceError, quoted
+from hdag_core.matrices.comparison import Band, ClusterError, Comparison
 from hdag_core.runtime import report
 
 try:
@@ -18,9 +19,6 @@ try:
     import distributed
 except ImportError:
     raise ResourceError("a scheduler needs Dask; install it with: pip install 'hdag[cluster]'") from None
-
-if TYPE_CHECKING:
-    from hdag_core.matrices.comparison import Band, Comparison
 
 CONNECT_SECONDS = 10.0
 WORKERLESS_SECONDS = 60.0  # long enough for a killed worker to be restarted
@@ -42,7 +40,7 @@ class Shipment:
     def __sizeof__(self) -> int:
         return len(self.pickled)
 
-    def opened(self) -> "Comparison":
+    def opened(self) -> Comparison:
         with self._lock:
             if self._comparison is None:
                 comparison = pickle.loads(self.pickled)
@@ -55,11 +53,11 @@ def _estimate(shipment: Shipment) -> float:
     return shipment.opened().tiles.seconds
 
 
-def _band(shipment: Shipment, start: int, stop: int) -> "Band":
+def _band(shipment: Shipment, start: int, stop: int) -> Band:
     return start, stop, shipment.opened().band(start, stop)
 
 
-def cluster_bands(comparison: "Comparison", first: int, scheduler: str) -> Iterator["Band"]:
+def cluster_bands(comparison: Comparison, first: int, scheduler: str) -> Iterator[Band]:
     """The bands from row `first` on, in order. The scheduler hands a lost worker's bands to the others."""
     with _connected(scheduler) as client:
         # A task, not scattered data: the scheduler can then make it again if every worker that had it dies.
@@ -104,14 +102,14 @@ def _connected(scheduler: str) -> Iterator[Any]:
         raise InputError(f"{quoted(scheduler)} is no address; {expected}", ("scheduler",)) from None
     except OSError:
         found = f"no Dask scheduler answers at {quoted(scheduler)}"
-        raise ResourceError(f"{found}; start one with `dask scheduler`, or correct the address") from None
+        raise ClusterError(f"{found}; start one with `dask scheduler`, or correct the address") from None
     try:
         yield client
     except distributed.KilledWorker:
         found = "every worker that tried a part of the matrix died"
-        raise ResourceError(f"{found}; give the workers more memory, and read their logs") from None
+        raise ClusterError(f"{found}; give the workers more memory, and read their logs") from None
     except (OSError, distributed.CancelledError, distributed.client.ClosedClientError) as error:
-        raise ResourceError(f"the work on the Dask cluster was cut off ({error}); try again") from None
+        raise ClusterError(f"the work on the Dask cluster was cut off ({error}); try again") from None
     finally:
         client.close()
 
@@ -127,4 +125,4 @@ def _result(client: Any, future: Any, progress: tuple[int, int]) -> Any:
         if client.nthreads():
             worker_seen_at = time.monotonic()
         elif time.monotonic() - worker_seen_at > WORKERLESS_SECONDS:
-            raise ResourceError("the Dask scheduler has no workers; start some with `dask worker ADDRESS`")
+            raise ClusterError("the Dask scheduler has no workers; start some with `dask worker ADDRESS`")

@@ -8,7 +8,7 @@ import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.engine.batch import TILE_CELLS, TILE_ROWS, Tiles, checked
-from hdag_core.errors import located
+from hdag_core.errors import ResourceError, located
 from hdag_core.kernels.base import Kernel, KernelLike, kernel_from_spec
 from hdag_core.lazy import lazy
 from hdag_core.runtime import announce, current, report, run_all, running, spans
@@ -18,6 +18,10 @@ from hdag_core.structures.inputs import InputLike, parse_inputs
 Band = tuple[int, int, Any]  # the first row, the row after the last, and what `Comparison.band` gave
 BAND_SECONDS = 0.1
 BANDS_A_THREAD = 4
+
+
+class ClusterError(ResourceError):
+    """The Dask cluster cannot be reached, has no workers, or failed midway."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from hdag_core import HDAGKernel, InputError, ResourceError, train
+from hdag_core import HDAGKernel, InputError, train
 from hdag_core.matrices import cluster as cluster_module
 from hdag_core.matrices import comparison
 from hdag_core.matrices.in_memory import gram, neighbors
@@ -220,11 +220,14 @@ def test_a_cluster_that_loses_its_workers_or_its_scheduler_says_so(cluster, monk
     monkeypatch.setattr(cluster_module, "WORKERLESS_SECONDS", 0.2)
     for worker in cluster.processes[1:]:
         worker.kill()
-    with pytest.raises(ResourceError, match="no workers"):
+    with pytest.raises(comparison.ClusterError, match="no workers"):
         gram(KERNEL, TEXTS, scheduler=cluster.address)
     monkeypatch.setattr(cluster_module, "WORKERLESS_SECONDS", 60)
     monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 2)
-    with running(watch=lambda *_: cluster.processes[0].kill()), pytest.raises(ResourceError, match="cut off"):
+    with (
+        running(watch=lambda *_: cluster.processes[0].kill()),
+        pytest.raises(comparison.ClusterError, match="cut off"),
+    ):
         gram(KERNEL, TEXTS, scheduler=cluster.address)
 
 
@@ -232,7 +235,7 @@ def test_a_wrong_address_is_named(monkeypatch):
     monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 0.3)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
-        with pytest.raises(ResourceError, match="no Dask scheduler answers"):
+        with pytest.raises(comparison.ClusterError, match="no Dask scheduler answers"):
             gram(KERNEL, ["a"], scheduler=f"tcp://127.0.0.1:{silent.getsockname()[1]}")
     for address in ("", "nonsense://127.0.0.1:1"):
         with pytest.raises(InputError, match="address"):

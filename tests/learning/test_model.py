@@ -1,9 +1,12 @@
 """What a model answers: classes, probabilities and rankings."""
 
+import pickle
+
 import numpy as np
 import pytest
 
-from hdag_core import InputError, train
+from hdag_core import InputError, LimitError, train
+from hdag_core.engine import hdag_batch
 from hdag_core.learning import model as model_module
 from tests.support.examples import sentences, vectors
 
@@ -33,6 +36,24 @@ def test_many_inputs_are_scored_in_pieces(monkeypatch, method):
     with pytest.raises(InputError) as caught:
         model.scores([*texts, {"vector": [1]}])
     assert caught.value.location == ("inputs", 10)
+
+
+def test_a_linear_model_lists_few_inputs_at_a_time_and_names_one_that_is_too_large(monkeypatch):
+    model, texts = train(*sentences(30), method="linear"), sentences(40, seed=1)[0]
+    whole = model.scores(texts)
+    monkeypatch.setattr(hdag_batch, "MOST_FEATURES", 200)
+    monkeypatch.setattr(hdag_batch, "MOST_FEATURES_A_GRAPH", 1)
+    np.testing.assert_allclose(model.scores(texts), whole, atol=1e-12)
+    with pytest.raises(LimitError, match="split the input") as caught:
+        model.scores([*texts, " ".join(texts)])
+    assert caught.value.location == ("inputs", 40)
+
+
+@pytest.mark.parametrize("method", ["matrix", "linear"])
+def test_a_model_that_has_been_used_can_be_pickled(method):
+    model = train(*sentences(30), method=method, probabilities=True)
+    predictions = model.classify(CANDIDATES)
+    assert pickle.loads(pickle.dumps(model)).classify(CANDIDATES) == predictions
 
 
 def test_a_model_refuses_another_tasks_question():
