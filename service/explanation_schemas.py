@@ -29,6 +29,7 @@ class Drawing(BaseModel):
 class TermReply(BaseModel):
     type: str
     path: list[int] = Field(description="Its index in each sum, from the outermost.")
+    mappings: list[str]
     share: float
     views: dict[str, str]
     texts: dict[str, str]

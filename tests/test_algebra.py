@@ -82,7 +82,9 @@ def all_pairs(a, b):
 
 
 @pytest.mark.parametrize(("lists", "compare"), [("aligned", aligned), ("all", all_pairs)])
-def test_lists_with_gaps_and_unequal_lengths(lists, compare):
+@pytest.mark.parametrize("members_at_once", [4, 256])
+def test_lists_with_gaps_and_unequal_lengths(lists, compare, members_at_once, monkeypatch):
+    monkeypatch.setattr("hdag_core.engine.lists.MEMBERS_AT_ONCE", members_at_once)
     kernel = LinearKernel(view="v", lists=lists)
     expected = np.array([[compare(a, b) for b in LISTS] for a in LISTS])
     assert_allclose(kernel.gram(examples(LISTS)), expected, atol=1e-12)

@@ -14,7 +14,7 @@ from hdag_core.engine.hdag_listing import FEATURES, STEPS, count_entries, list_f
 from hdag_core.engine.hdag_pairwise import RowPlan, pair_values, plan_rows, row_bytes
 from hdag_core.errors import LimitError
 from hdag_core.lazy import lazy
-from hdag_core.runtime import announce, run_all, spans
+from hdag_core.runtime import announce, current, run_all, spans
 
 Route = Literal["cheapest", "listed", "pairwise"]
 
@@ -51,9 +51,11 @@ class HDAGBatch(Batch):
         def work(span: tuple[int, int]) -> Floats:
             return count_entries(self.arrays, *span, self.width, self.step, MOST_STEPS)
 
+        _, _, slots, links = self.tables.starts[-1].tolist()
+        steps = min(slots * (slots + links) / max(self.size, 1), MOST_STEPS * self.size) + 10 * slots
+        announce("counting features", 1e-9 * self.width * steps, 16.0 * self.width * slots)
         if self.size <= 1:
             return work((0, self.size))
-        announce("counting features", np.minimum(self.bulk**2 / 4, 2e-9 * MOST_STEPS * self.width).sum())
         return np.concatenate(run_all("counting features", work, spans(self.size, 512)))
 
     @lazy
@@ -156,11 +158,12 @@ class HDAGBatch(Batch):
             values = self._list(by_listing).squares() if by_listing.any() else np.zeros(self.size)
         if len(graphs := np.flatnonzero(~by_listing)):
             seconds = float(np.square(self.bulk[graphs]).sum())
-            announce("self-kernels", seconds, row_bytes(self.plan, self.tables, self.width))
             # At least two a task, so that the tables of two huge graphs are not held at once.
             runs = [
                 graphs[a:b] for a, b in spans(len(graphs), max(2, _run_length(len(graphs), 10 * seconds)))
             ]
+            at_once = min(len(runs), current().threads)
+            announce("self-kernels", seconds, at_once * row_bytes(self.plan, self.tables, self.width))
             parts = run_all("self-kernels", lambda run: self._pairs(self, run, run), runs)
             values[graphs] = np.concatenate(parts)
         return values

@@ -7,19 +7,26 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hdag_core.engine.arrays import Floats, Ints
-from hdag_core.engine.batch import Batch, Tiles, each_tile
+from hdag_core.engine.batch import Batch, Tiles, weighted_sums
 from hdag_core.engine.combined import merged
 from hdag_core.engine.features import Features, side_by_side
+from hdag_core.runtime import spans
+
+MEMBERS_AT_ONCE = 256
 
 
 class Pooled(Batch):
     """Each example is a weighted sum of members, so all its members meet all of another's.
 
-    `owners` gives each member's example, in order. An example may have none.
+    `owners` gives each member's example, in order. An example may have none. `read(start, stop)` gives the
+    batch of a run of members.
     """
 
-    def __init__(self, members: Batch, owners: Ints, size: int, signs: Floats | None = None) -> None:
-        self.members = members
+    def __init__(
+        self, read: Callable[[int, int], Batch], owners: Ints, size: int, signs: Floats | None
+    ) -> None:
+        self.read = read
+        self.members = read(0, len(owners))
         self.owners = owners
         self.size = size
         self.offsets = np.searchsorted(owners, np.arange(size + 1))
@@ -35,16 +42,14 @@ class Pooled(Batch):
     def self_kernels(self) -> Floats:
         if np.diff(self.offsets).max(initial=0) <= 1:
             return np.bincount(self.owners, self.signs**2 * self.members.diag, self.size).astype(np.float64)
-        sums = np.zeros(len(self.owners))
-
-        def add(start: int, stop: int, tile: Floats) -> None:
-            for member in range(start, stop):
-                before = slice(self.offsets[self.owners[member]], member)
-                cells = tile[member - start]
-                sums[member] = 2 * cells[before] @ self.signs[before] + cells[member] * self.signs[member]
-
-        each_tile(self.members, self.members, add, triangle=True)
-        return np.bincount(self.owners, sums * self.signs, self.size).astype(np.float64)
+        # A few examples at a time, since only the blocks on the members' diagonal count.
+        values = np.zeros(self.size)
+        for start, stop in spans(self.size, max(1, MEMBERS_AT_ONCE * self.size // len(self.owners))):
+            first, last = int(self.offsets[start]), int(self.offsets[stop])
+            members = self.members if last - first == len(self.owners) else self.read(first, last)
+            pooling = self._pooling(start, stop)
+            values[start:stop] = (pooling @ weighted_sums(members, members, pooling.T.toarray())).diagonal()
+        return values
 
     def against(self, columns: Self) -> Tiles:
         if not self.members.size or not columns.members.size:

@@ -28,6 +28,7 @@ class Leaf:
     views: Sequence[str]  # each member's way through views and lists, such as "forest/1"
     path: tuple[int, ...] = ()  # the way through the sums' terms
     salts: tuple[int, ...] = ()  # as `Batch.features` applies them, outermost first
+    mappings: tuple[str, ...] = ()  # the types of those applied on the way
     weight: float = 1.0  # the product of the sums' weights
 
     @lazy
@@ -60,7 +61,8 @@ def _split(term: Leaf) -> Iterator[Leaf]:
         yield term
         return
     for part in [term] if kernel.view is None else _viewed(term, kernel.view):
-        mapped = replace(part, members=apply_all(kernel.map, part.members))
+        mappings = (*part.mappings, *(mapping.type for mapping in kernel.map))
+        mapped = replace(part, members=apply_all(kernel.map, part.members), mappings=mappings)
         if kernel.normalize:
             mapped.scales[:] *= inverse_roots(mapped.raw.diag)
         if not isinstance(kernel, SumKernel):

@@ -19,6 +19,7 @@ class Term:
 
     type: str
     path: tuple[int, ...]  # its index in each sum, from the outermost
+    mappings: tuple[str, ...]
     share: float
     views: dict[str, str]  # the view that it read, on the sides that have views
     texts: dict[str, str]  # what its features' spans point into, on the sides made from text
@@ -63,7 +64,7 @@ class Findings:
                 self.features.append(Feature(item.feature, contribution, len(self.terms), nodes, spans))
         views = {side: sides[side].views[0] for side in inputs if sides[side].views[0]}
         texts = {side: known.text for side, known in anchors.items()}
-        self.terms.append(Term(leaf.kernel.type, path, float(share), views, texts, inputs))
+        self.terms.append(Term(leaf.kernel.type, path, leaf.mappings, float(share), views, texts, inputs))
 
 
 def largest(features: list[Feature], top: int) -> list[Feature]:

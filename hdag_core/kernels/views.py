@@ -42,8 +42,9 @@ def pooled(lists: Sequence[Sequence[Structure]], read: Reader, signs: Floats | N
     owners = (
         np.repeat(np.arange(len(lists)), [len(members) for members in lists]) if lists else np.zeros(0, int)
     )
+    flat = [member for members in lists for member in members]
     try:
-        return Pooled(read([member for members in lists for member in members]), owners, len(lists), signs)
+        return Pooled(lambda start, stop: read(flat[start:stop]), owners, len(lists), signs)
     except InputError as error:
         if error.location and isinstance(error.location[0], int):
             error.location = (int(owners[error.location[0]]),)

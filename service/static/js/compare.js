@@ -18,49 +18,44 @@ const submit = connect(byId("compare-form"), {
       a: typedInput(byId(fields.a).value, "/a"),
       b: typedInput(byId(fields.b).value, "/b"),
       kernel: typedKernel(byId(fields.kernel)),
-      top: 50,
+      top: 100,
       draw: true,
     },
   }),
   show,
 });
 
-async function show({ value, features, rest, terms, notes }) {
-  // Each term of a sum sees the inputs in its own way, so it has its own drawings.
-  const pictures = [];
-  const pictureOf = (term) => (pictures[term] ??= Promise.all(SIDES.map((side) => drawn(terms[term]?.drawings?.[side], side))));
-  const termButtons = terms.map(({ type, share, views }, term) =>
-    html("button", { type: "button", click: () => showTerm(term) }, [views.a, type, number(share)].filter(Boolean).join(" · ")),
-  );
-  let shownTerm = null;
-  let litFeature = null;
-
-  async function showTerm(term) {
-    if (term === shownTerm) return;
-    shownTerm = term;
-    const elements = await pictureOf(term);
-    if (term !== shownTerm) return;
-    SIDES.forEach((side, index) => byId(`drawing-${side}`).replaceChildren(elements[index]));
-    termButtons.forEach((button, index) => button.setAttribute("aria-pressed", index === term));
-    const narrow = elements.every((element) => element.viewBox?.baseVal.width < 520);
-    document.querySelector(".drawings").classList.toggle("side-by-side", narrow);
+// Each term of a sum sees the inputs in its own way, so it has its own features and drawings.
+async function show(reply) {
+  const { value, terms } = reply;
+  const buttons = terms.map(({ type, mappings, views, share }, index) => {
+    const name = [...new Set([views.a, ...mappings, type])].filter(Boolean).join(" · ");
+    return html("button", { type: "button", click: () => choose(index) }, `${name}: ${number(share)}`);
+  });
+  function choose(chosen) {
+    buttons.forEach((button, index) => button.setAttribute("aria-pressed", index === chosen));
+    return showTerm(reply, chosen);
   }
-
-  async function light(feature) {
-    litFeature = feature;
-    if (feature) await showTerm(feature.term);
-    await pictureOf(shownTerm);
-    for (const side of SIDES) lightNodes(byId(`drawing-${side}`), litFeature?.nodes[side] ?? []);
-  }
-
-  await showTerm(Math.max(0, terms.findIndex((term) => term.drawings?.a)));
+  await choose(Math.max(0, terms.findIndex((term) => term.drawings.a)));
   byId("similarity").textContent = number(value);
-  byId("terms").replaceChildren(...(terms.length > 1 ? termButtons : []));
-  byId("features").replaceChildren(...featureItems(features, light));
-  const others = Math.abs(rest) > 1e-9 * Math.abs(value) ? `All the others add ${number(rest)}.` : "";
-  const hint = features.length ? "Point at one to see where it is." : "None.";
-  byId("rest").textContent = [hint, others, ...(notes ?? [])].join(" ");
+  byId("terms").replaceChildren(...(terms.length > 1 ? buttons : []));
   byId("comparison").hidden = false;
+}
+
+async function showTerm({ features, terms, notes = [] }, index) {
+  const { share = 0, drawings = {} } = terms[index] ?? {};
+  const pictures = await Promise.all(SIDES.map((side) => drawn(drawings[side], side)));
+  SIDES.forEach((side, at) => byId(`drawing-${side}`).replaceChildren(pictures[at]));
+  const narrow = pictures.every((picture) => picture.viewBox?.baseVal.width < 520);
+  document.querySelector(".drawings").classList.toggle("side-by-side", narrow);
+
+  const own = features.filter((feature) => feature.term === index);
+  const light = (feature) => SIDES.forEach((side) => lightNodes(byId(`drawing-${side}`), feature?.nodes[side] ?? []));
+  byId("features").replaceChildren(...featureItems(own, light));
+  const rest = own.reduce((left, feature) => left - feature.contribution, share);
+  const others = Math.abs(rest) > 1e-9 * Math.abs(share) ? `Smaller ones add ${number(rest)}.` : "";
+  const hint = own.length ? "Point at one to see where it is." : share ? "" : "None.";
+  byId("rest").textContent = [hint, others, ...notes].join(" ");
 }
 
 export function compare({ a, b, kernel = textKernel }) {

@@ -2,7 +2,6 @@
 
 import { html, shortened, svg } from "./dom.js";
 
-const MOST_LINES = 4;
 const TITLE_HEIGHT = 20;
 const LINE_HEIGHT = 13;
 const MARGIN = 7;
@@ -16,8 +15,9 @@ function textWidth(text, font) {
 }
 
 function box(node, index) {
-  const hidden = node.attributes.length - MOST_LINES + 1;
-  const shown = hidden > 1 ? [...node.attributes.slice(0, MOST_LINES - 1), `+${hidden} more`] : node.attributes;
+  const kept = node.contains.length ? 1 : 3; // the rest are in its tooltip
+  const hidden = node.attributes.length - kept;
+  const shown = hidden > 1 ? [...node.attributes.slice(0, kept), `+${hidden} more`] : node.attributes;
   const title = shortened(node.title, 24);
   const lines = shown.map((line) => shortened(line, 22));
   const widths = [textWidth(title, "600 14px"), ...lines.map((line) => textWidth(line, "11px"))];

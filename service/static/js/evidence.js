@@ -36,7 +36,14 @@ export function predictionCard({ label, scores, explanation }, input) {
   const marked = markedText(text ?? (typeof input === "string" ? input : asTyped(input)), onText);
   const largest = Math.max(...features.map((feature) => Math.abs(feature.contribution)));
   const reasons = (title, side) =>
-    html("div", {}, html("h2", {}, title), html("ol", { class: `features ${side}` }, ...featureItems(explanation[side], marked.light, largest)));
+    html(
+      "div",
+      {},
+      html("h2", {}, title),
+      explanation[side].length
+        ? html("ol", { class: `features ${side}` }, ...featureItems(explanation[side], marked.light, largest))
+        : html("p", { class: "quiet" }, "Nothing."),
+    );
   const ranked = Object.entries(scores).sort(([, a], [, b]) => b - a);
   const nearest = neighbors.map((neighbor) =>
     html("li", {}, asTyped(neighbor.input), html("small", {}, `${neighbor.label ?? ""} · ${number(neighbor.similarity, 2)}`)),

@@ -28,4 +28,4 @@ export const SENTENCES = [
   "How many legs does a spider have?",
 ];
 
-export const TO_CLASSIFY = "Who painted the ceiling of the chapel?";
+export const TO_CLASSIFY = "In what year did the war end?";
