@@ -37,12 +37,12 @@ def inner(function: Function) -> Function:
 
     It compiles faster, and counts no references to its arguments, which costs more than a short loop does.
     """
-    return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
+    return register_jitable(_nrt=False, error_model="numpy")(function)
 
 
 def inner_allocating(function: Function) -> Function:
     """As `inner`, for a function that makes arrays or returns views."""
-    return cast(Function, register_jitable(error_model="numpy")(function))
+    return register_jitable(error_model="numpy")(function)
 
 
 def _prefetch(_typing: Any, array: Any, index: Any) -> Any:

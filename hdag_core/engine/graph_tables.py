@@ -39,6 +39,9 @@ class Tables(NamedTuple):
     links: Records
 
 
+AllGraphs = tuple[
+    Ints, Records, Records, Records, Records
+]  # Tables as a plain tuple, which Numba takes faster
 OneGraph = tuple[Records, Records, Records, Records]
 
 

@@ -32,7 +32,7 @@ class HDAGBatch(Batch):
 
     def __init__(self, tables: Tables, max_size: int | None, relax: bool, route: Route = "cheapest") -> None:
         self.tables = tables
-        self.arrays = tuple(tables)  # Numba takes a plain tuple faster
+        self.arrays = tables[:]
         self.width, self.step = max_size or 1, int(max_size is not None)
         self.relax = relax
         self.route = route
@@ -44,7 +44,8 @@ class HDAGBatch(Batch):
     def bulk(self) -> Floats:
         """For each graph, a figure whose product with another's is the seconds that the pair takes."""
         rows = (self.tables.starts[1:] - self.tables.starts[:-1]) @ np.array([1.0, 0.2, 1.0, 0.3])
-        return (rows + 4) * (2.5e-9 + self.width * (1.4e-9 + 4e-11 * self.width)) ** 0.5
+        bulk: Floats = (rows + 4) * (2.5e-9 + self.width * (1.4e-9 + 4e-11 * self.width)) ** 0.5
+        return bulk
 
     @lazy
     def counts(self) -> Floats:
@@ -113,8 +114,19 @@ class HDAGBatch(Batch):
         room = offsets_of(counts[:, FEATURES].astype(np.int64)) if len(runs) > 1 else [0]
 
         def work(run: tuple[int, int]) -> slice:
-            at, settings = room[run[0]], (self.width, self.step, self.relax)
-            written = list_features(self.arrays, *run, counts, *settings, keys[at:], weights[at:], lengths)
+            (first, end), at = run, room[run[0]]
+            written = list_features(
+                self.arrays,
+                first,
+                end,
+                counts,
+                self.width,
+                self.step,
+                self.relax,
+                keys[at:],
+                weights[at:],
+                lengths,
+            )
             return slice(at, at + written)
 
         # Repeated features left gaps between the runs.
@@ -132,9 +144,8 @@ class HDAGBatch(Batch):
         return RowPlan(*plan_rows(*self.arrays))
 
     def _pairs(self, columns: Self, firsts: Ints, seconds: Ints) -> Floats:
-        plan = tuple(self.plan)
         return pair_values(
-            self.arrays, plan, columns.arrays, firsts, seconds, self.width, self.step, self.relax
+            self.arrays, self.plan[:], columns.arrays, firsts, seconds, self.width, self.step, self.relax
         )
 
     # What a batch does

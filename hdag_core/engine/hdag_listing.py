@@ -9,7 +9,7 @@ import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints, Keys, Records, compiled, inner, inner_allocating
 from hdag_core.engine.features import joined
-from hdag_core.engine.graph_tables import OneGraph, graph_at
+from hdag_core.engine.graph_tables import AllGraphs, OneGraph, graph_at
 
 ENTRY = np.dtype(
     [("key", "u8"), ("weight", "f8"), ("rank", "i4"), ("kind", "i4"), ("left", "i4"), ("right", "i4")],
@@ -43,7 +43,7 @@ def _reach(graph: OneGraph, slot: int, reach: Floats) -> int:
 
 @compiled
 def count_entries(
-    tables: tuple[Ints, Records, Records, Records, Records],
+    tables: AllGraphs,
     first: int,
     end: int,
     width: int,
@@ -224,7 +224,7 @@ def _chain(
 
 @compiled
 def list_features(
-    tables: tuple[Ints, Records, Records, Records, Records],
+    tables: AllGraphs,
     first: int,
     end: int,
     counts: Floats,
@@ -270,7 +270,7 @@ def list_features(
 
 @compiled
 def trace_first(
-    tables: tuple[Ints, Records, Records, Records, Records],
+    tables: AllGraphs,
     width: int,
     step: int,
     relax: bool,
@@ -278,4 +278,4 @@ def trace_first(
     parts: Records,
 ) -> int:
     """`list_entries` of the first graph, for Python to call."""
-    return list_entries(graph_at(np.int64(0), *tables), width, step, relax, features, parts)
+    return list_entries(graph_at(0, *tables), width, step, relax, features, parts)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints, Records, compiled, inner, inner_allocating
-from hdag_core.engine.graph_tables import NODES, SLOTS, OneGraph, Tables, graph_at
+from hdag_core.engine.graph_tables import NODES, SLOTS, AllGraphs, OneGraph, Tables, graph_at
 
 # The rows of the node at hand. A container keeps the first three for those that contain it.
 E, L_UP, B_UP, L, LC, BD, B, MEMBERS_E, CL, DB = range(10)
@@ -30,11 +30,8 @@ def row_bytes(plan: RowPlan, columns: Tables, width: int) -> float:
     """The most memory that one pair can need."""
     sizes = np.diff(columns.starts, axis=0).max(axis=0, initial=0)
     rows = plan.rows[:, TOP] + 3 * plan.rows[:, KEPT] + 10
-    return (
-        8.0
-        * width
-        * (rows * sizes[NODES] + (plan.rows[:, INNER] + 2) * (sizes[SLOTS] - sizes[NODES])).max(initial=0)
-    )
+    cells = rows * sizes[NODES] + (plan.rows[:, INNER] + 2) * (sizes[SLOTS] - sizes[NODES])
+    return 8.0 * width * int(cells.max(initial=0))
 
 
 @compiled
@@ -85,9 +82,9 @@ def _share_rows(last_use: Ints, first: int, end: int, row_of: Ints) -> int:
 
 @compiled
 def pair_values(
-    rows: tuple[Ints, Records, Records, Records, Records],
+    rows: AllGraphs,
     plan: tuple[Ints, Ints, Ints],
-    columns: tuple[Ints, Records, Records, Records, Records],
+    columns: AllGraphs,
     firsts: Ints,
     seconds: Ints,
     width: int,
@@ -133,11 +130,11 @@ def _pair(
         if node.first_member < node.end_member:
             rows[B:].fill(0.0)
         for slot in range(node.first_member, node.end_member):
-            s = np.int64(slots[slot].node)
+            s = int(slots[slot].node)
             if kept_row[s] < 0:
                 _node_rows(x, s, y, matches, rows, step, relax)
             member = rows if kept_row[s] < 0 else kept[kept_row[s]]
-            _extend(x, np.int64(slot), carry_row, inner_carry, y, count, member[E], sweep, step)
+            _extend(x, int(slot), carry_row, inner_carry, y, count, member[E], sweep, step)
             for k in range(width):
                 for r in range(count):
                     rows[MEMBERS_E, k, r] += member[E, k, r]

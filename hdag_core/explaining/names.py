@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hdag_core.engine.arrays import Records
 from hdag_core.engine.features import Features
 from hdag_core.engine.hdag_batch import HDAGBatch
 from hdag_core.engine.hdag_listing import (
@@ -40,7 +41,7 @@ def nameable_features(leaf: Leaf) -> Features | None:
     """Those of all the leaf's members: the smaller ones alone, if there are too many."""
     if isinstance(leaf.raw, HDAGBatch):
         small = _cut_down(leaf.raw, lambda batch: batch.all_listable)
-        return small and small.features()
+        return small.features() if small else None
     return leaf.raw.features() if _has_names(leaf) else None
 
 
@@ -49,7 +50,7 @@ def named(leaf: Leaf) -> Named | None:
     (member,) = leaf.members
     if isinstance(leaf.raw, HDAGBatch):
         small = _cut_down(leaf.raw, lambda batch: batch.totals[STEPS] <= MOST_STEPS)
-        return small and Named(small.listed.listed, _Trace(small, member).describe)
+        return Named(small.listed.listed, _Trace(small, member).describe) if small else None
     if (features := nameable_features(leaf)) is None:
         return None
     if isinstance(member, Vector):
@@ -91,6 +92,8 @@ class _Trace:
     """One graph's entries, each of which says what it was made of."""
 
     def __init__(self, batch: HDAGBatch, structure: Structure) -> None:
+        self.features: Records
+        self.parts: Records
         self.features, self.parts = (np.empty(int(batch.totals[kind]), ENTRY) for kind in (FEATURES, PARTS))
         trace_first(batch.arrays, batch.width, batch.step, batch.relax, self.features, self.parts)
         self.keys = self.features["key"].copy()

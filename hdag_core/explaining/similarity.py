@@ -48,7 +48,7 @@ def explain(a: InputLike, b: InputLike, kernel: KernelLike = None, top: int = 20
     for first, second in ((leaf, theirs[salts]) for salts, leaf in mine.items() if salts in theirs):
         if len(first.members) * len(second.members) > MOST_MEMBERS:
             share = first.scales @ weighted_sums(first.raw, second.raw, second.scales[:, None])[:, 0]
-            findings.add({"a": first, "b": second}, first.path, share, None)
+            findings.add({"a": first, "b": second}, first.path, float(share), None)
             continue
         firsts, seconds = ([leaf.only(i) for i in range(len(leaf.members))] for leaf in (first, second))
         for x, y in product(firsts, seconds):

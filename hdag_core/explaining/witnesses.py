@@ -125,7 +125,7 @@ class SupportWitness(Witness):
     def shared(self, leaf: Leaf, output: int, top: int) -> list[Shared] | None:
         if self._fragments:
             return self._fragments.shared(leaf.members[0], self.coefficients[:, output].copy(), top)
-        return self._folded and self._folded.shared(leaf, output, top)
+        return self._folded.shared(leaf, output, top) if self._folded else None
 
     def strongest(self, output: int, top: int) -> list[tuple[str, float]]:
         if self._fragments:

@@ -30,8 +30,8 @@ def cached_self_kernels(
     )
     keys = [f"{settings}:{structure.digest}" for structure in inputs]
     values = np.array(cache.get_many(keys), np.float64)  # None becomes NaN
-    missing = np.flatnonzero(~np.isfinite(values))
-    if len(missing):
+    missing = np.flatnonzero(~np.isfinite(values)).tolist()
+    if missing:
         unknown = batch if len(missing) == len(inputs) else encode([inputs[index] for index in missing])
         values[missing] = unknown.diag
         cache.set_many({keys[index]: float(values[index]) for index in missing})

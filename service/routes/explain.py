@@ -3,16 +3,16 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field, StrictBool
+from pydantic import Field, StrictBool
 
 import hdag_core
 from hdag_core.explaining.evidence import MOST_STRONGEST
 from service.computation import TheCall, computation
 from service.explanation_schemas import ClassFeatures, FeatureReply, TermReply
 from service.explanations import strongest_json, term_json
-from service.routes.compare import KernelBody, with_notes
+from service.routes.compare import KernelBody
 from service.routes.predictions import ModelBody, ModelReply
-from service.schemas import examples
+from service.schemas import WithNotes, examples, with_notes
 
 router = APIRouter(tags=["Explanations"])
 
@@ -22,7 +22,7 @@ class ExplainBody(KernelBody):
     draw: StrictBool = Field(False, description="Also give each term's inputs as nodes and edges.")
 
 
-class ExplainReply(BaseModel):
+class ExplainReply(WithNotes):
     """The contributions and `rest` add up to `value`, and so do the terms' shares."""
 
     value: float

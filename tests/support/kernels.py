@@ -56,6 +56,7 @@ CASES = {
         {"type": "sum", "view": "forest", "terms": ["st", "hdag"], "normalize": True},
     ),
     "preference": ("views", {"type": "preference", "of": "sst"}),
+    "pair similarity": ("views", {"type": "pair-similarity", "of": "hdag", "between": ["graph", "tree"]}),
     "own": ("text", {"type": "shared-letters", "power": 2}),
 }
 KERNELS = {name: spec for name, (_, spec) in CASES.items()}
