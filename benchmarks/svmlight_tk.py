@@ -49,7 +49,8 @@ def run(*command: object) -> tuple[float, float, str]:
 
 def write_class(examples: list[dict], label: str, path: Path) -> Path:
     lines = (
-        f"{1 if example['label'] == label else -1} |BT| {example['input']['tree']} |ET|\n" for example in examples
+        f"{1 if example['label'] == label else -1} |BT| {example['input']['tree']} |ET|\n"
+        for example in examples
     )
     path.write_text("".join(lines))
     return path
@@ -80,9 +81,10 @@ def compare_rates(tool: Path, data: Path, model: Path) -> None:
 
         bias = float(re.search(r"^(\S+) # threshold b", header, re.MULTILINE)[1])
         np.testing.assert_allclose(values @ coefficients - bias, np.loadtxt(predictions), atol=1e-3)
+        ratio = theirs / ours
         print(
             f"| `{name}` | {len(rows):,} x {len(support):,} | {theirs / values.size * 1e9:,.0f} "
-            f"| {ours / values.size * 1e9:.1f} | {theirs / ours:.0f} | {target} | {met(theirs / ours >= target)} |",
+            f"| {ours / values.size * 1e9:.1f} | {ratio:.0f} | {target} | {met(ratio >= target)} |",
             flush=True,
         )
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as some
 
-from hdag_core import Tree, kernel_from_spec
+from hdag_core import Tree
 from hdag_core.explaining.fragments import Fragments, has_fragments, subtree_features
 from tests.naive.fragments import shared_fragments
 from tests.naive.trees import cosine_similarity

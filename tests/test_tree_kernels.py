@@ -169,10 +169,17 @@ def test_kelps_smoothed_partial_trees():
 
 def test_the_accuracy_of_svmlight_tk_on_trec():
     training, test = (
-        [*map(json.loads, gzip.decompress(shared(f"data/trec-qc/{part}.grct.jsonl.gz").read_bytes()).splitlines())]
+        [
+            *map(
+                json.loads,
+                gzip.decompress(shared(f"data/trec-qc/{part}.grct.jsonl.gz").read_bytes()).splitlines(),
+            )
+        ]
         for part in ("train", "test")
     )
-    model = train([e["input"] for e in training], [e["label"] for e in training], {"type": "sst", "leaves": True})
+    model = train(
+        [e["input"] for e in training], [e["label"] for e in training], {"type": "sst", "leaves": True}
+    )
     answers = model.classify([example["input"] for example in test])
     right = sum(answer.label == example["label"] for answer, example in zip(answers, test, strict=True))
     assert abs(right - 0.916 * len(test)) <= 0.004 * len(test) + 1e-9

@@ -78,7 +78,10 @@ def test_many_trees_in_tiles_threads_and_pieces(kind, monkeypatch):
         inputs.append(Tree.from_parents(labels, parents))
     kernel, pair = raw(kind.rstrip("+")), getattr(naive, kind.rstrip("+"))
     if kind.endswith("+"):
-        kernel, pair = raw(kind[:-1], similarity=SMOOTH), partial(pair, sigma=naive.cosine_similarity(VECTORS))
+        kernel, pair = (
+            raw(kind[:-1], similarity=SMOOTH),
+            partial(pair, sigma=naive.cosine_similarity(VECTORS)),
+        )
     gram = kernel.gram(inputs, workers=2)
     np.testing.assert_allclose(kernel.gram(inputs, inputs, workers=1), gram, atol=1e-12)
     np.testing.assert_allclose(kernel.diag(inputs), gram.diagonal(), atol=1e-12)
@@ -129,7 +132,9 @@ def test_a_valid_matrix_is_used_as_it_is():
     assert raw("sst", similarity=spec).similarity.notes() == []
 
 
-@pytest.mark.parametrize("rows", [[[1, 0.9, 0], [0.9, 1, 0.9], [0, 0.9, 1]], [[1, 0.5, 0], [0, 1, 0], [0, 0, 1]]])
+@pytest.mark.parametrize(
+    "rows", [[[1, 0.9, 0], [0.9, 1, 0.9], [0, 0.9, 1]], [[1, 0.5, 0], [0, 1, 0], [0, 0, 1]]]
+)
 def test_another_matrix_is_repaired_and_says_so(rows):
     spec, squared = {"type": "matrix", "labels": ["a", "b", "c"], "matrix": rows}, np.array(rows).T @ rows
     lengths = np.sqrt(squared.diagonal())
@@ -154,7 +159,10 @@ def test_sparse_and_huge_vectors_give_the_same_cosines():
         ({"decay": 0}, "/decay: .*greater than 0"),
         ({"max_children": 0}, "/max_children"),
         ({"similarity": "vector"}, "did you mean 'vectors'"),
-        ({"similarity": {"type": "vectors", "vectors": {"a": [1], "b": [1, 2]}}}, "/similarity/vectors/b: .*2 n"),
+        (
+            {"similarity": {"type": "vectors", "vectors": {"a": [1], "b": [1, 2]}}},
+            "/similarity/vectors/b: .*2 n",
+        ),
         ({"similarity": {"type": "matrix", "labels": ["a"], "matrix": []}}, "0 rows for 1 labels"),
         ({"similarity": {"type": "matrix", "labels": ["a"], "matrix": [[1, 2]]}}, "/similarity/matrix/0"),
         ({"similarity": {"type": "matrix", "labels": ["a", "a"], "matrix": []}}, "'a' is listed 2 times"),

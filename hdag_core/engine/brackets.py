@@ -1,4 +1,4 @@
-"""Reads the text of valid trees into arrays, with no Python object for a node. `Tree` defines the notation."""
+"""Reads valid trees into arrays, with no Python object for a node. `Tree` defines the notation."""
 
 import numpy as np
 

@@ -26,7 +26,9 @@ class Forest:
         announce("reading trees", CHARACTER_SECONDS * characters, CHARACTER_BYTES * characters)
         encoded = [text.encode() for text in texts]
         self.text = b"".join(encoded)
-        self.starts, self.parents, self.spans, self.labels = scan(self.text, offsets_of(list(map(len, encoded))))
+        self.starts, self.parents, self.spans, self.labels = scan(
+            self.text, offsets_of(list(map(len, encoded)))
+        )
         self.lengths = np.diff(self.starts)
         self.trees = np.repeat(np.arange(self.size), self.lengths)
         nodes = len(self.labels)

@@ -80,6 +80,19 @@ class SubtreeIndex:
         leaf[self.group_of[leaves]] = within[leaves]
         self.groups = _records(GROUP, group_starts, first_slots, occurrence_starts, widest, leaf)
 
+        # For estimates. Each list ends in a 0, which is what the place -1 of something not found reads.
+        self.sizes = np.diff(group_starts, append=len(nodes))
+        self.run_lengths = np.diff(self.link_starts, append=len(self.links))
+        self.widest = int(widest.max())
+        self._slots_past: dict[int, Ints] = {}
+
+    def slots_past(self, width: int) -> Ints:
+        """For each group, how many children its members with more than `width` have in all."""
+        if width not in self._slots_past:
+            sums = offsets_of(np.where(self.members["arity"] > width, self.members["arity"], 0))
+            self._slots_past[width] = np.diff(sums[self.groups["first"]], append=sums[-1])
+        return self._slots_past[width]
+
     def _keyed(self, keys: Keys, matching: Matching) -> Keys:
         return paired(keys, matching.forest.trees) if self.apart else keys
 

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats, Ints, offsets_of
+from hdag_core.engine.arrays import Floats, Int32s, Ints
 from hdag_core.engine.batch import TILE_SECONDS, Batch, Tiles, checked
 from hdag_core.engine.feature_index import FeatureIndex, WeightTable
 from hdag_core.engine.features import Features
@@ -23,8 +23,8 @@ from hdag_core.lazy import lazy
 from hdag_core.runtime import announce, run_all
 
 NODE_SECONDS = 1e-7
-LINK_SECONDS = 1.5e-9
-MEMBER_SECONDS = 0.5e-9
+LINK_SECONDS = 2.5e-9
+MEMBER_SECONDS = 1e-9
 TABLE_SECONDS = 2.5e-9  # a cell
 COSINE_CELLS = 4_000_000
 OWN_WORDS = 256  # self-kernels take trees together until they have about this many words
@@ -50,15 +50,11 @@ class Meeting:
         self.longest = int(forest.lengths.max(initial=0))
         self.step = int(rule.kind == DEPENDENCY and rule.limit < self.longest)
         self.planes = rule.limit if self.step else 1
-        # The last entry of each is 0, for the nodes that found nothing.
-        sizes = np.diff(index.groups["first"], append=len(index.members))[groups]
-        links = np.diff(index.link_starts, append=len(index.links))[runs]
-        slots = np.diff(index.groups["first_slot"], append=len(index.slots))[groups]
+        sizes, links, slots = index.sizes[groups], index.run_lengths[runs], index.slots_past(0)[groups]
         self.arity, self.slots = int(forest.arities.max(initial=0)), int(slots.max(initial=0))
         self.largest = self.planes * int(sizes.max(initial=0))
-        widest = int(index.groups["widest"].max())
-        levels = rule.limit if rule.limit < min(self.arity, widest) else 1
-        self.table = levels * widest if rule.kind == PARTIAL else self.planes
+        levels = rule.limit if rule.limit < min(self.arity, index.widest) else 1
+        self.table = levels * index.widest if rule.kind == PARTIAL else self.planes
 
         # A node's excess stays on the stack until its parent has been reached.
         freed = np.bincount(forest.parents + 1, sizes, len(sizes) + 1)[1:]
@@ -78,18 +74,14 @@ class Meeting:
             self.row_seconds = self.row_seconds + cells * (2e-9 + 4e-11 * depth)
             self.memory += 16.0 * min(cells.sum(), COSINE_CELLS + cells.max(initial=0))
 
-    def _table_cells(self, groups: np.ndarray, slots: Ints) -> Floats:
+    def _table_cells(self, groups: Int32s, slots: Ints) -> Floats:
         """For each node, the work on the members that the links do not serve."""
         arities, rule, index = self.rows.forest.arities, self.rows.rule, self.index
-
-        def slots_past(width: int) -> Ints:
-            sums = offsets_of(np.where(index.members["arity"] > width, index.members["arity"], 0))
-            return np.diff(sums[index.groups["first"]], append=sums[-1])[groups]
-
-        cells = np.where(arities * np.log(rule.decay) < np.log(FAINTEST_GAP), slots, slots_past(WIDE))
+        too_faint = arities * np.log(rule.decay) < np.log(FAINTEST_GAP)
+        cells = np.where(too_faint, slots, index.slots_past(WIDE)[groups])
         if rule.limit < self.arity:
-            cells = cells + (arities > rule.limit) * rule.limit * slots_past(rule.limit)
-        return arities * cells.astype(np.float64)
+            cells = cells + (arities > rule.limit) * rule.limit * index.slots_past(rule.limit)[groups]
+        return np.multiply(arities, cells, dtype=np.float64)
 
     def add(self, start: int, reach: int, folded: Floats, tile: Floats) -> None:
         """Add the excess of the rows from `start` with the first `reach` columns; see `add_excess`."""
@@ -103,13 +95,13 @@ class Meeting:
         counters = (self.arity, self.longest, groups, len(index.link_starts), groups, self.longest)
         scratch = (
             stack,
-            *map(np.zeros, (self.largest, len(index.members), self.slots, self.table)),
+            *map(np.zeros, (self.largest, len(index.members), self.slots + 1, self.table)),
             np.empty(self.arity, CHILD),
             *(np.zeros(length, np.int64) for length in counters),
         )
         for first, end in self._pieces(start, start + len(tile)):
             add_excess(
-                tuple(self.rows.rule), self.arrays, arrays, self._cosines(first, end), scratch,
+                self.rows.rule[:], self.arrays, arrays, self._cosines(first, end), scratch,
                 self.planes, self.step, first, reach, folded, tile[first - start : end - start],
             )  # fmt: skip
 
@@ -149,7 +141,10 @@ def _runs(costs: Floats | Ints, most: float, start: int = 0) -> list[tuple[int, 
     """Cut consecutive items into runs that each cost about `most`."""
     if costs.sum() <= most:
         return [(start, start + len(costs))]
-    cuts = [start, *(start + 1 + np.flatnonzero(np.diff(np.cumsum(costs) // most))).tolist()]
+    cuts = [
+        start,
+        *(start + 1 + np.flatnonzero(np.diff(np.cumsum(costs, dtype=np.float64) // most))).tolist(),
+    ]
     return list(zip(cuts, [*cuts[1:], start + len(costs)], strict=True))
 
 

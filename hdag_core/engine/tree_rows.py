@@ -97,11 +97,13 @@ def add_excess(
                     )
             elif arity and size:
                 wider_than = by_table_past(arity, decay, limit)
-                if work and wider_than:
-                    partial_excess(children[:arity], links, stack, decay, mu, open_, excess)
-                    if arity > 1:
-                        last = members[first_member + size - 1]
-                        _clear(open_[: last.first_slot + last.arity - groups[group].first_slot])
+                if (
+                    work
+                    and wider_than
+                    and partial_excess(children[:arity], links, stack, decay, mu, open_, excess)
+                ):
+                    last = members[first_member + size - 1]
+                    _clear(open_[: last.first_slot + last.arity + 1 - groups[group].first_slot])
                 if groups[group].widest > wider_than:
                     partial_excess_of_wide(
                         children[:arity], members[first_member : first_member + size], slots, stack,

@@ -38,31 +38,39 @@ def subset_excess(children: Records, links: Records, stack: Floats, decay: float
 @inner
 def partial_excess(
     children: Records, links: Records, stack: Floats, decay: float, mu: float, open_: Floats, excess: Floats
-) -> None:
-    """μ · S, by visiting only the pairs of children that match.
+) -> bool:
+    """μ · S, by visiting only the pairs of children that match. Returns whether it wrote to `open_`.
 
     open_[slot] sums the subsequences that could go on at that slot. It is kept divided by λ^(children of this
     node so far), which spares a pass over all slots for each child.
     """
-    gap = 1.0
-    for index in range(len(children)):
+    last = len(children) - 1
+    while children[last].first_link == children[last].end_link:
+        last -= 1
+    gap, opened = 1.0, False
+    for index in range(last + 1):
         base, at = children[index].base, children[index].at
         first, end = children[index].first_link, children[index].end_link
-        if index + 1 == len(children):
-            for place in range(first, end):
-                link = links[place]
-                excess[link.parent] += mu * (base + stack[at + link.child]) * (1 + gap * open_[link.slot])
-            break
-        undo = 1 / (gap * decay)
+        undo, goes_on = 1 / (gap * decay), index < last
         for place in range(first, end):
             link = links[place]
-            ending = (base + stack[at + link.child]) * (1 + gap * open_[link.slot])
-            excess[link.parent] += mu * ending
-            ending *= undo
-            for slot in range(link.slot + np.uint64(1), link.slot + np.uint64(1) + link.later):
-                open_[slot] += ending
-                ending *= decay
+            parent, slot, later = link.parent, np.uint64(link.slot), link.later
+            ending = base + stack[at + link.child]
+            if opened:
+                ending *= 1 + gap * open_[slot]
+            excess[parent] += mu * ending
+            if goes_on:
+                # The next slot takes a 0 if it is another member's: cheaper than a mispredicted branch.
+                ending *= undo * min(later, 1)
+                open_[slot + np.uint64(1)] += ending
+                while later > 1:
+                    later -= 1
+                    slot += np.uint64(1)
+                    ending *= decay
+                    open_[slot + np.uint64(1)] += ending
+        opened |= goes_on and first < end
         gap *= decay
+    return opened
 
 
 @inner

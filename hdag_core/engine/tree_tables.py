@@ -23,9 +23,9 @@ def small_self_kernels(matching: Matching) -> Floats:
 
     def work(span: tuple[int, int]) -> None:
         _self_kernels(
-            tuple(matching.rule), forest.starts[span[0] : span[1] + 1], forest.child_starts, children,
-            matching.groups, matching.bases, matching.linked,
-            np.empty(longest, CHILD), np.zeros(1, MEMBER), np.empty((2, longest**2)), longest, values[span[0] :],
+            matching.rule[:], forest.starts[span[0] : span[1] + 1], forest.child_starts, children,
+            matching.groups, matching.bases, matching.linked, np.empty(longest, CHILD), np.zeros(1, MEMBER),
+            np.empty((2, longest**2)), longest, values[span[0] :],
         )  # fmt: skip
 
     run_all("self-kernels", work, spans(forest.size, TREES_A_TASK))

@@ -28,7 +28,8 @@ class Others:
         self.by_group = np.argsort(matching.groups, kind="stable")
         self.groups = matching.groups[self.by_group]
         self.arrays = (
-            forest.parents, forest.later, forest.child_starts, forest.children, matching.groups, matching.word_of,
+            forest.parents, forest.later, forest.child_starts, forest.children,
+            matching.groups, matching.word_of,
         )  # fmt: skip
 
 
@@ -143,10 +144,11 @@ class Search:
                 left, left_at_leaf = shapes.ending(before.step.node)
                 scale *= left
         ending, at_leaf = shapes.ending(step.node)
+        place = shapes.later[step.node] if shapes.placed else -1
+        cosines = self.cosines[word] if word >= 0 else NO_COSINES
         nodes, weights, gain, loss, total, visits = _follow(
-            others.arrays, nodes, weights, up, shapes.ordered, shapes.later[step.node] if shapes.placed else -1,
-            group, self.cosines[word] if word >= 0 else NO_COSINES, shapes.gap(), left_at_leaf, at_leaf,
-            self.sums, self.reached,
+            others.arrays, nodes, weights, up, shapes.ordered, place, group, cosines,
+            shapes.gap(), left_at_leaf, at_leaf, self.sums, self.reached,
         )  # fmt: skip
         self.work += STEP_WORK + visits + (KEPT_WORK + 1) * len(nodes) + KEPT_WORK * size
         if not len(nodes):

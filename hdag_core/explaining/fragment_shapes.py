@@ -26,7 +26,7 @@ class Shapes:
     def __init__(self, matching: Matching) -> None:
         forest = matching.forest
         self.matching, self.rule = matching, matching.rule
-        self.labels = [forest.names[name] for name in forest.name_of.tolist()]
+        self.labels: list[str] = [forest.names[name] for name in forest.name_of.tolist()]
         self.parents: list[int] = forest.parents.tolist()
         self.later: list[int] = forest.later.tolist()
         self.inner: list[int] = forest.inner.tolist()

@@ -112,9 +112,10 @@ def _plainly_balanced(text: str) -> bool:
         return False
     inside = data.translate(None, _NOT_BRACKETS)[1:-1]
     for _ in range(_USUAL_DEPTH):
-        if not (inside := inside.replace(b"()", b"")):
-            return True
-    return False
+        inside = inside.replace(b"()", b"")
+        if not inside:
+            break
+    return not inside
 
 
 def _parse(text: str) -> tuple[list[str], list[int]]:

@@ -87,7 +87,7 @@ def _looked_up(labels: Sequence[str], vectors: Mapping[str, Sequence[float] | Fl
 
 @lru_cache(maxsize=2)
 def _factored(rows: tuple[tuple[float, ...], ...]) -> tuple[Floats, bool]:
-    """Vectors whose inner products are the matrix or, where none can be, MᵀM; and whether it was the latter."""
+    """Vectors whose inner products are M or, where none can be, MᵀM; and whether it was the latter."""
     announce("checking the similarity matrix", 3e-10 * len(rows) ** 3, 48.0 * len(rows) ** 2)
     matrix = np.array(rows, np.float64).reshape(len(rows), len(rows))
     if not matrix.any():
