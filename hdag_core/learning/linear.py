@@ -14,10 +14,10 @@ from hdag_core.learning.problem import Problem
 from hdag_core.learning.solvers import check_size
 from hdag_core.runtime import announce, report
 
-TOLERANCE = 0.03  # in units of the margin
+TOLERANCE = 0.2  # the span of the examples' errors, in units of the margin: about 0.1 either way
 MOST_PASSES = 2000
 FIRST_CELLS = 4_000_000  # of dense vectors, in the first working set
-NEAR = 0.1  # an example this close to the margin may well cross it in the next round
+NEAR = 0.2  # an example this close to the margin may well cross it in the next round
 
 Machine = tuple[Floats, float]  # weights and bias
 
@@ -32,6 +32,9 @@ class Vectors:
         squares = self.sparse.data @ self.sparse.data + np.einsum("ij,ij->i", self.dense, self.dense).sum()
         check_size(np.array([squares / count]))
         self.length = float(np.sqrt(squares / count))  # of a typical vector
+        # liblinear's bias is the weight of a constant feature. A small one pulls the bias towards 0, which
+        # many examples overcome; a large one shortens every step, and doubles the time.
+        self.constant = self.length * float(np.clip(np.sqrt(1000 / count), 0.15, 1))
         self.width = self.sparse.shape[1] + self.dense.shape[1]
 
     def rows(self, indexes: Ints) -> Any:
@@ -69,8 +72,7 @@ def _binary(vectors: Vectors, positive: np.ndarray, costs: Floats) -> Machine:
     signs = np.where(positive, 1.0, -1.0)
     if positive.all() or not positive.any() or not vectors.length:  # a fold can lack a rare class
         return np.zeros(vectors.width), float(np.sign(signs @ costs))
-    # liblinear's bias is the weight of a constant feature, which should be of the vectors' own scale.
-    solver = LinearSVC(loss="hinge", intercept_scaling=vectors.length)
+    solver = LinearSVC(loss="hinge", intercept_scaling=vectors.constant)
     return _by_working_sets(
         lambda chosen: _fit(solver, vectors.rows(chosen), signs[chosen], costs[chosen]),
         lambda weights, bias: 1 - signs * (vectors.times(weights) + bias),
@@ -85,10 +87,10 @@ def _regression(vectors: Vectors, problem: Problem) -> Machine:
     middle = float(np.median(problem.targets))
     if not vectors.length:
         return np.zeros(vectors.width), middle
-    solver = LinearSVR(epsilon=problem.epsilon, intercept_scaling=vectors.length)
+    solver = LinearSVR(epsilon=problem.epsilon, intercept_scaling=vectors.constant)
     rows = vectors.rows(np.arange(len(problem)))  # most examples end up outside the tube, so all take part
     # This solver's tolerance is relative to the first pass.
-    weights, bias = _fit(solver, rows, problem.targets - middle, problem.costs, TOLERANCE / 30)
+    weights, bias = _fit(solver, rows, problem.targets - middle, problem.costs, strictness=200)
     return weights, bias + middle
 
 
@@ -137,18 +139,18 @@ def _by_working_sets(
         machine = solve(chosen)
         short = shortfalls(*machine)
         outside = np.setdiff1d(np.flatnonzero(short > -NEAR), chosen, assume_unique=True)
-        if not (short[outside] > TOLERANCE).any():
+        if not (short[outside] > TOLERANCE / 2).any():
             return machine
         report("training", len(chosen), len(chosen) + len(outside))
         chosen = np.union1d(chosen, outside[np.argsort(-short[outside], kind="stable")[: 2 * len(chosen)]])
 
 
-def _fit(solver: Any, rows: Any, targets: Floats, costs: Floats, tolerance: float = TOLERANCE) -> Machine:
+def _fit(solver: Any, rows: Any, targets: Floats, costs: Floats, strictness: float = 1) -> Machine:
     from sklearn import config_context
     from sklearn.exceptions import ConvergenceWarning
 
     warnings.filterwarnings("ignore", "Liblinear failed to converge", ConvergenceWarning)
-    solver.set_params(dual=True, tol=tolerance, max_iter=MOST_PASSES, random_state=0)
+    solver.set_params(dual=True, tol=TOLERANCE / strictness, max_iter=MOST_PASSES, random_state=0)
     with config_context(assume_finite=True):
         solver.fit(rows, targets, sample_weight=costs)
     if solver.n_iter_ >= MOST_PASSES:

@@ -64,12 +64,16 @@ class Listing:
     def __init__(self, parts: list[Features]) -> None:
         """Empties `parts` as it goes, to keep the peak of memory low."""
         vocabulary = Vocabulary.of(np.concatenate([part.keys for part in parts]), at_least=2)
-        self.shared_keys = vocabulary.keys
+        # Common features first, so that the weights that the solver reads most stay in the cache.
+        order = np.argsort(-vocabulary.counts, kind="stable")
+        self.shared_keys, columns = vocabulary.keys[order], np.empty(len(order), np.int32)
+        columns[order] = np.arange(len(order))
         size = sum(map(len, parts))
         blocks, own_keys, own_weights, own_counts, done = [], [], [], [], 0
         while parts:
             part = parts.pop(0)
             shared = part.to_sparse(vocabulary)
+            shared.indices = columns[shared.indices]
             alone = vocabulary.find(part.keys) < 0
             own_keys.append(part.keys[alone])
             own_counts.append(np.diff(part.offsets) - np.diff(shared.indptr))

@@ -19,6 +19,12 @@ TASKS = ["classification", "two classes", "regression", "ranking"]
 NEW = sentences(20, seed=1)[0]
 
 
+@pytest.fixture(autouse=True)
+def strict_solver(monkeypatch):
+    """So that a difference from the plain solver is one of method, and not of when each stops."""
+    monkeypatch.setattr(linear, "TOLERANCE", 0.02)
+
+
 def naive_matrices(texts):
     """The training matrix, and NEW against the training texts."""
     chains = [
@@ -58,7 +64,7 @@ def plain_scores(gram, cross, labels, task="classification", groups=None, C=10, 
     ("method", "kernel", "of_values", "tolerance"),
     [
         ("matrix", KERNEL, lambda k: k, 0.005),
-        # liblinear stops sooner than libsvm, and its bias is not quite free.
+        # liblinear's bias is not quite free.
         ("linear", KERNEL, lambda k: k, 0.06),
         ("nystrom", KERNEL, lambda k: k, 0.06),  # every input is a landmark here
         ("mixed", MIXED, lambda k: 0.5 * k**2 + k, 0.06),
@@ -107,6 +113,12 @@ def test_folded_scores_equal_the_sums_that_define_them(method):
 def rows_of(features):
     spans = map(slice, features.offsets, features.offsets[1:])
     return [dict(zip(features.keys[at].tolist(), features.weights[at], strict=True)) for at in spans]
+
+
+def test_the_usual_tolerance_stays_close_on_many_examples(monkeypatch):
+    monkeypatch.undo()
+    exact, listed = (train(*sentences(2000), KERNEL, method=m).scores(NEW) for m in ("matrix", "linear"))
+    np.testing.assert_allclose(listed, exact, atol=0.1)
 
 
 def test_nystrom_is_the_machine_of_the_projected_kernel():
@@ -224,7 +236,7 @@ class TestEveryMethod:
 
 def test_a_kernel_that_is_not_positive_definite_still_projects():
     points = np.random.default_rng(0).normal(size=(80, 3))
-    model = train(vectors(points), (points[:, 0] > 0).astype(int), "sigmoid", method="nystrom")
+    model = train(vectors(points), (points[:, 0] > 0).astype(int), "sigmoid", method="nystrom", C=0.1)
     assert np.mean(model.scores(vectors(points)).argmax(axis=1) == (points[:, 0] > 0)) > 0.8
 
 
