@@ -12,6 +12,8 @@ from service.problems import Refusal
 
 # Measured on graphs, from bytes to validated inputs.
 SECONDS_A_VALUE, BYTES_A_VALUE = 1.5e-6, 200
+# Brackets and line ends inside strings stand for the nodes of trees and the words of CoNLL-U.
+VALUES_A_MARK = {b",": 1, b"[": 1, b"{": 2, b"(": 1, b"\\n": 4}
 BRIEF_BYTES = 1 << 18  # orjson holds the GIL, for about a millisecond at this size
 
 CLIENT_GONE = 499, "the client has gone"
@@ -62,7 +64,7 @@ def parse_json(body: bytes) -> Any:
         except orjson.JSONDecodeError:
             pass  # the other parser lets NaN through, so that validation can point to it
     else:
-        values = body.count(b",") + body.count(b"[") + 2 * body.count(b"{")
+        values = sum(weight * body.count(mark) for mark, weight in VALUES_A_MARK.items())
         announce("reading the body", SECONDS_A_VALUE * values, BYTES_A_VALUE * values + 4 * len(body))
     try:
         # At each call of the hook, other threads get their turn.

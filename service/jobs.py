@@ -78,6 +78,7 @@ class JobWork(Work):
             )
 
     def admit(self, cost: Cost) -> None:
+        self.watch(cost.step, 0, 1)
         while True:
             try:
                 return super().admit(cost)

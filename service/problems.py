@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from starlette.responses import Response
 
 from hdag_core.errors import HDAGError, InputError, faults, pointer
+from hdag_core.matrices.comparison import ClusterError
 from service.replies import json_reply
 
 MEDIA_TYPE = "application/problem+json"
@@ -73,6 +74,8 @@ def problem_for(error: Exception) -> Response:
             return invalid(faults(error))
         case InputError():
             return invalid([error])
+        case ClusterError():
+            return problem(503, str(error))
         case HDAGError():
             return invalid([InputError(str(error))])
         case MemoryError():

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hdag_core import InputError, kernel_from_spec
+from hdag_core import InputError, explain, kernel_from_spec
 from hdag_core.engine.batch import matrix
 from hdag_core.kernels.base import KERNELS
 from hdag_core.structures.inputs import parse_inputs
@@ -37,6 +37,7 @@ def warm_up() -> None:
 def _exercise(spec: Any, inputs: list[Any]) -> None:
     kernel, structures = kernel_from_spec(spec), parse_inputs(inputs)
     kernel(*structures[:2])
+    explain(structures[0], structures[1], kernel)
     many, one = kernel.read(structures), kernel.read(structures[:1])
     matrix(many, many)
     matrix(one, many)

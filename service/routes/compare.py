@@ -60,8 +60,10 @@ def kernel(body: KernelBody, call: TheCall) -> Any:
     call.use(body.kernel)
     a, b = body.kernel.read_one(body.a, "a"), body.kernel.read_one(body.b, "b")
     if isinstance(a, Normalized) and isinstance(b, Normalized):
-        raw = matrix(a.raw, b.raw)[0, 0]
-        value = raw * a.scales[0] * b.scales[0]
+        values = matrix(a.raw, b.raw)
+        raw = values[0, 0]
+        a.scale(values, b)
+        value = values[0, 0]
     else:
         value = raw = matrix(a, b)[0, 0]
         if body.kernel.normalize:  # each member of a view was, on its own
@@ -120,8 +122,9 @@ def gram(body: GramBody, call: TheCall) -> Any:
         return _in_blocks(body.kernel, "matrix", values)
     header = io.BytesIO()
     np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(values))
-    notes = {"X-Notes": json.dumps(found) for found in with_notes(body.kernel, {}).values()}
-    return Reply(b"".join([header.getvalue(), values.ravel().data]), headers=notes, media_type=NPY)
+    notes = with_notes(body.kernel, {}).get("notes")
+    headers = {"X-Notes": json.dumps(notes)} if notes else None
+    return Reply(b"".join([header.getvalue(), values.ravel().data]), headers=headers, media_type=NPY)
 
 
 def _in_blocks(kernel: Kernel, name: str, values: Floats, indexes: np.ndarray | None = None) -> Reply:
