@@ -1,0 +1,118 @@
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from hdag_core import kernel_from_spec
+from tests.support.calls import trec
+from tests.support.outside import program
+from tests.support.servers import RedisServer, Server, until
+
+TEXTS = [f"who wrote book {i} of part {i % 3}" for i in range(12)]
+
+
+@pytest.fixture(scope="module")
+def redis():
+    with RedisServer(program("redis-server")) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def cached(tmp_path_factory, redis):
+    with Server(tmp_path_factory.mktemp("cached"), redis_url=redis.url, cache_seconds=1000) as server:
+        yield server
+
+
+def cache_is(server, state):
+    return until(lambda: server.client.get("/info").json()["cache"] == state)
+
+
+def test_values_are_keyed_by_content_and_settings_and_expire(cached, redis):
+    def keys_after(a, **kernel):
+        cached.client.post("/kernel", json={"a": a, "b": a, "kernel": {"type": "hdag", **kernel}})
+        return redis.client.keys("hdag:self:?*")
+
+    cache_is(cached, "redis")
+    redis.client.flushall()
+    nodes = [{"id": 1, "attributes": ["a"]}, {"id": 2, "attributes": ["b"]}]
+    [key] = keys_after({"nodes": nodes})
+    assert 0 < redis.client.ttl(key) <= 1000
+    assert len(keys_after({"nodes": nodes[::-1]})) == 1
+    assert len(keys_after({"nodes": nodes, "edges": [[1, 2]]})) == 2
+    assert len(keys_after({"nodes": nodes}, skip=0.25)) == 3
+
+
+def test_trec_over_http_then_in_a_second_process(tmp_path, redis):
+    train, test = trec("train"), trec("test")
+
+    def answers(server):
+        body = {"model": "trec", "inputs": [example["input"] for example in test]}
+        return server.client.post("/classify", json=body).json()["predictions"]
+
+    with Server(tmp_path, redis_url=redis.url) as first:
+        examples = [{"input": example["input"], "label": example["label"]} for example in train]
+        body = {"name": "trec", "examples": examples, "kernel": {"type": "hdag", "max_size": 2}}
+        assert first.client.post("/models", json=body).status_code == 201
+        before = answers(first)
+        body = {"rows": [example["input"] for example in train[:2]], "kernel": body["kernel"]}
+        assert first.client.post("/gram", json=body).json()["matrix"][0][1] == pytest.approx(0.0713555832645)
+    assert (
+        sum(answer["label"] == example["label"] for answer, example in zip(before, test, strict=True)) == 468
+    )
+    with Server(tmp_path, redis_url=redis.url) as second:
+        assert answers(second) == before
+        assert second.metric("hdag_cache_lookups_total", result="hit") > 500
+        assert second.metric("hdag_cache_lookups_total", result="miss") == 0
+
+
+def test_no_fault_of_redis_changes_an_answer(cached, redis):
+    expected = kernel_from_spec().gram(TEXTS)
+    ended, answered = threading.Event(), []
+
+    def load():
+        while not ended.wait(0.01):
+            matrix = cached.client.post("/gram", json={"rows": TEXTS}).json()["matrix"]
+            answered.append(matrix == pytest.approx(expected, rel=1e-12))
+
+    def more_answers():
+        enough = len(answered) + 15
+        until(lambda: len(answered) > enough, 60)
+
+    def errors():
+        return cached.metric("hdag_cache_errors_total")
+
+    with ThreadPoolExecutor(3) as clients:
+        running = [clients.submit(load) for _ in range(3)]
+        try:
+            more_answers()
+            redis.client.flushall()
+            more_answers()
+            redis.client.mset(dict.fromkeys(redis.client.keys(), b"not a number"))
+            more_answers()
+
+            before = errors()
+            redis.client.config_set("maxmemory", 1)
+            redis.client.flushall()
+            until(lambda: errors() > before)
+            redis.client.config_set("maxmemory", 0)
+
+            for fail, recover in [
+                (
+                    lambda: redis.process.send_signal(signal.SIGSTOP),
+                    lambda: redis.process.send_signal(signal.SIGCONT),
+                ),
+                (redis.kill, redis.start),
+            ]:
+                fail()
+                cache_is(cached, "redis-unreachable")
+                before = errors()
+                more_answers()
+                assert errors() <= before + 3  # only calls that were already under way have waited
+                assert cached.client.get("/readyz").status_code == 200
+                recover()
+                cache_is(cached, "redis")
+            until(lambda: len(redis.client.keys("hdag:self:?*")) == len(TEXTS))
+        finally:
+            ended.set()
+    assert all(client.result() is None for client in running) and all(answered)
