@@ -52,7 +52,8 @@ class Vectors:
 def machines(vectors: Vectors, problem: Problem) -> Iterator[Machine]:
     """One for each output, in turn: liblinear's random numbers are global, and it copies the data."""
     entries = vectors.sparse.nnz + vectors.dense.size
-    announce("training", entries * (5e-8 + 5e-9 * problem.outputs))
+    seconds = entries * (3e-7 + 3e-8 * problem.outputs) + 1e-3 * problem.outputs
+    announce("training", seconds, 16.0 * problem.outputs * (vectors.width + len(problem)))
     if problem.task == "regression":
         yield _regression(vectors, problem)
     elif problem.task == "ranking":

@@ -85,6 +85,8 @@ def measure(truth: Problem, scores: Floats, seed: int = 0, positive: Label | Non
         if right is not None:
             metrics["f1"] = classes[truth.classes[right]].f1
             samples |= ranking_samples(truth.targets == right, scores[:, right], truth.groups, seed)
+    elif positive is not None:
+        raise InputError(f"{truth.task} has no classes; leave `positive` out", ("positive",))
     else:
         if truth.task == "regression":
             errors = scores[:, 0] - truth.targets

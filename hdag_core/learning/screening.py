@@ -10,16 +10,16 @@ from hdag_core.learning.folds import shuffler
 from hdag_core.learning.labels import members_of
 from hdag_core.learning.learners import Learner
 from hdag_core.learning.listing import renumbered
-from hdag_core.learning.model import Model
+from hdag_core.learning.model import INPUTS_AT_ONCE, Model
 from hdag_core.learning.problem import Problem
 from hdag_core.learning.solvers import Solution, one_vs_rest
 from hdag_core.matrices.comparison import Comparison
 from hdag_core.matrices.in_memory import gram
-from hdag_core.runtime import report
+from hdag_core.runtime import announce, report, spans
 
 FIRST_SAMPLE = 12_000
 OF_EACH_CLASS = 50  # at least, in the sample and on each side of a margin
-MOST_ROUNDS = 4
+MOST_ROUNDS = 3
 PROBE = 2000  # examples that show whether another round is worth scoring them all
 NEGLIGIBLE = 0.02  # the left-out examples' shortfall from the margin, for each support vector
 
@@ -41,6 +41,7 @@ class ScreeningLearner(Learner):
         count, classes = len(problem), problem.targets
         sample = _some(classes, min(self.most, FIRST_SAMPLE))
         first = one_vs_rest(self._gram(sample), classes[sample], problem.outputs, problem.costs[sample])
+        announce("holding the scores", 0.0, 40.0 * count * problem.outputs)
         solution = Solution(np.zeros((count, problem.outputs)), first.bias)
         solution.coefficients[sample] = first.coefficients
         # Support vectors grow more slowly than the examples do, so this leaves room to spare.
@@ -54,17 +55,21 @@ class ScreeningLearner(Learner):
                 report("training", done, len(unsettled))
                 self._retrain(problem, solution, output, margins[:, done], sizes[output])
             # A class that has filled the memory can take in no more.
-            unsettled = self._failing(solution, classes, unsettled[sizes[unsettled] < self.most])
+            has_room = np.count_nonzero(solution.coefficients[:, unsettled], axis=0) < 0.95 * self.most
+            unsettled = self._failing(solution, classes, unsettled[has_room])
             if not len(unsettled):
                 break
         return self._support_model(problem, solution)
 
     def _retrain(self, problem: Problem, solution: Solution, output: int, margins: Floats, size: int) -> None:
         sides = (problem.targets == output).astype(np.int64)
-        hard = _some(sides, size, np.argsort(margins, kind="stable"))
-        hard = np.union1d(hard, np.flatnonzero(solution.coefficients[:, output]))
-        # If they do not fit, a fair share of them: the very hardest are often wrongly labelled.
-        chosen = hard[_some(sides[hard], self.most)]
+        # Support vectors come first. The other examples that fall short follow in random order, in case not
+        # all fit: the very hardest are often wrongly labelled. The rest come by their distance.
+        turns = np.where(margins < 1, shuffler(0).random(len(margins)), margins)
+        turns[solution.coefficients[:, output] != 0] = -1
+        chosen = _some(
+            sides, min(max(size, np.count_nonzero(turns < 1)), self.most), np.argsort(turns, kind="stable")
+        )
         solved = one_vs_rest(self._gram(chosen), sides[chosen], 2, problem.costs[chosen])
         columns, side = ([0, 1], [0, 1]) if problem.outputs == 2 else ([output], [1])
         solution.coefficients[:, columns] = 0
@@ -89,9 +94,16 @@ class ScreeningLearner(Learner):
         coefficients = solution.coefficients[np.ix_(kept, outputs)]
         scores = np.tile(solution.bias[outputs], (len(examples), 1))
         rows, columns = ([self.inputs[index] for index in side] for side in (examples, kept))
-        with located("inputs"), renumbered(examples, "rows"):
-            for start, stop, band in Comparison(self.kernel, rows, columns).bands(scheduler=self.scheduler):
-                scores[start:stop] += band @ coefficients
+        with located("inputs"):
+            if self.scheduler is None and columns:  # a scorer can fold the sum
+                scorer = self.kernel.read(columns).scorer(coefficients)
+                for start, stop in spans(len(rows), INPUTS_AT_ONCE):
+                    with renumbered(examples[start:stop]):
+                        scores[start:stop] += scorer(self.kernel.read(rows[start:stop]))
+            else:
+                with renumbered(examples, "rows"):
+                    for start, stop, band in Comparison(self.kernel, rows, columns).bands(0, self.scheduler):
+                        scores[start:stop] += band @ coefficients
         return np.where(classes[examples, None] == outputs, scores, -scores)
 
 

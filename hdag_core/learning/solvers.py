@@ -69,7 +69,8 @@ def check_size(values: Floats) -> None:
 
 def _prepare(gram: Floats, problems: int) -> None:
     # Many classes take little longer than a few, as each has fewer support vectors.
-    announce("training", 2e-8 * gram.size * problems**0.5, 2e8)
+    seconds = 2e-8 * gram.size * problems**0.5 + (1e-3 + 1e-6 * len(gram)) * problems
+    announce("training", seconds, min(2e8, 4.0 * gram.size) + 24.0 * len(gram) * problems)
     check_size(gram)
 
 

@@ -172,6 +172,7 @@ def test_intervals_match_the_normal_approximation_and_pair_two_runs():
         ({"C": [1, -1]}, ("C",)),
         ({"choose_by": "map"}, ("choose_by",)),
         ({"positive": "z"}, ("positive",)),
+        ({"positive": 1, "labels": [0, 1, 2, 3], "task": "regression"}, ("positive",)),
         ({"test": ["a"]}, ("test",)),
         ({"test": ([], [])}, ("test", "labels")),
         ({"test": (["a"], [1])}, ("test", "labels", 0)),

@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from hdag_core import HDAGKernel, InputError, train
+from hdag_core.learning import screening
 from hdag_core.matrices import cluster as cluster_module
 from hdag_core.matrices import comparison
 from hdag_core.matrices.in_memory import gram, neighbors
@@ -178,7 +179,8 @@ def test_a_cluster_gives_the_local_results(cluster, tmp_path, columns):
 
 
 @pytest.mark.parametrize("method", ["matrix", "nystrom", "screened"])
-def test_a_cluster_trains_the_local_model(cluster, tmp_path, method):
+def test_a_cluster_trains_the_local_model(cluster, tmp_path, monkeypatch, method):
+    monkeypatch.setattr(screening, "FIRST_SAMPLE", 9)
     kernel, options = SlowKernel(log=str(tmp_path / "log")), {"method": method, "C": 0.1}
     model = train(TEXTS[:12], LABELS[:12], kernel, scheduler=cluster.address, **options)
     assert str(os.getpid()) not in (tmp_path / "log").read_text().split()

@@ -25,6 +25,12 @@ def strict_solver(monkeypatch):
     monkeypatch.setattr(linear, "TOLERANCE", 0.02)
 
 
+@pytest.fixture(autouse=True)
+def small_sample(monkeypatch):
+    """Or screening would have nothing to do."""
+    monkeypatch.setattr(screening, "FIRST_SAMPLE", 40)
+
+
 def naive_matrices(texts):
     """The training matrix, and NEW against the training texts."""
     chains = [
