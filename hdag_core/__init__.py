@@ -11,14 +11,19 @@ from hdag_core.formats.reading import read_examples
 from hdag_core.kernels.base import Kernel, kernel_from_spec
 from hdag_core.kernels.combinations import PolynomialKernel, PreferenceKernel, ProductKernel, SumKernel
 from hdag_core.kernels.hdag import HDAGKernel
+from hdag_core.kernels.pairs import PairSimilarityKernel
 from hdag_core.kernels.sequences import BagKernel, SequenceKernel
 from hdag_core.kernels.trees import DependencyKernel, PartialTreeKernel, SubsetTreeKernel, SubtreeKernel
 from hdag_core.kernels.vectors import LinearKernel, RBFKernel, SigmoidKernel
 from hdag_core.language.versions import ResourceVersionWarning
-from hdag_core.learning.evaluation import evaluate
+from hdag_core.learning.evaluation import evaluate, evaluate_gram
 from hdag_core.learning.model import Model, Prediction
 from hdag_core.learning.training import train
 from hdag_core.mappings.base import Mapping
+from hdag_core.matrices.comparison import ClusterError
+from hdag_core.matrices.in_memory import gram, neighbors
+from hdag_core.matrices.on_disk import write_gram
+from hdag_core.roles.labeller import RoleLabeller
 from hdag_core.structures.conllu import Conllu
 from hdag_core.structures.graph import Graph
 from hdag_core.structures.inputs import Views
@@ -29,6 +34,7 @@ from hdag_core.structures.vector import Vector
 
 __all__ = [
     "BagKernel",
+    "ClusterError",
     "Conllu",
     "DependencyKernel",
     "Example",
@@ -42,6 +48,7 @@ __all__ = [
     "Mapping",
     "Model",
     "ModelFileError",
+    "PairSimilarityKernel",
     "PartialTreeKernel",
     "PolynomialKernel",
     "Prediction",
@@ -51,6 +58,7 @@ __all__ = [
     "RBFKernel",
     "ResourceError",
     "ResourceVersionWarning",
+    "RoleLabeller",
     "SequenceKernel",
     "SigmoidKernel",
     "SubsetTreeKernel",
@@ -62,10 +70,14 @@ __all__ = [
     "Vector",
     "Views",
     "evaluate",
+    "evaluate_gram",
     "evidence",
     "explain",
+    "gram",
     "kernel_from_spec",
+    "neighbors",
     "read_examples",
     "strongest_features",
     "train",
+    "write_gram",
 ]

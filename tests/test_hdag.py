@@ -103,6 +103,11 @@ def test_the_estimate_picks_the_route():
     assert "indexing" not in steps_taken(HDAGKernel(max_size=None), [chain(40)] * 20)
 
 
+@pytest.mark.parametrize("value", ["a b c", {"tokens": ["a"]}, {"tree": "(A a)"}])
+def test_building_graphs_can_be_refused_beforehand(value):
+    assert "building graphs" in steps_taken(HDAGKernel(), [value])
+
+
 def test_a_long_chain_has_the_value_worked_out_by_hand():
     kernel = HDAGKernel(max_size=3, skip=1, normalize=False)
     graph = chain(5000, labels=1)

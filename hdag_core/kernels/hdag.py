@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, StrictBool
 from hdag_core.engine.graph_tables import build_tables
 from hdag_core.engine.hdag_batch import HDAGBatch, Route
 from hdag_core.kernels.base import Kernel
+from hdag_core.runtime import announce
 from hdag_core.structures.base import (
     Fraction,
     String,
@@ -40,9 +41,19 @@ class HDAGKernel(Kernel):
     attribute_weights: AttributeWeights = {}
 
     def encode(self, inputs: Sequence[Structure], route: Route = "cheapest") -> HDAGBatch:
-        packed = [graph.packed for graph in convert_each(as_graph, inputs)]
+        if nodes := sum(map(_nodes_to_build, inputs)):
+            announce("building graphs", 8e-6 * nodes, 200.0 * nodes)
+        packed = convert_each(lambda structure: as_graph(structure).packed, inputs)
         weights = {label_key(label): weight for label, weight in self.attribute_weights.items()}
         return HDAGBatch(build_tables(packed, self.skip, weights), self.max_size, self.relax, route)
+
+
+def _nodes_to_build(structure: Structure) -> int:
+    if isinstance(structure, Text):
+        return len(structure.text) // 3  # a guess, since counting is most of the work
+    if isinstance(structure, Tokens):
+        return len(structure.tokens)
+    return len(structure.labels) if isinstance(structure, Tree) else 0
 
 
 def as_graph(structure: Structure, reader: str = "the hdag kernel") -> Graph:

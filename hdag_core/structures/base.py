@@ -1,7 +1,7 @@
 """What all inputs share."""
 
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, ClassVar, TypeVar
 
 import orjson
@@ -10,6 +10,7 @@ from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
 from hdag_core.errors import InputError, quoted
 from hdag_core.lazy import lazy
+from hdag_core.runtime import report
 
 STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 
@@ -81,14 +82,17 @@ class Structure(BaseModel):
 
 
 Converted = TypeVar("Converted")
+REPORT_EVERY = 500
 
 
-def convert_each(convert: Callable[[Structure], Converted], inputs: Iterable[Structure]) -> list[Converted]:
-    """Like `map`, but an InputError says which input it is about."""
+def convert_each(convert: Callable[[Structure], Converted], inputs: Sequence[Structure]) -> list[Converted]:
+    """Like `map`, but an InputError says which input it is about, and the work can be stopped."""
     converted: list[Converted] = []
     try:
         for structure in inputs:
             converted.append(convert(structure))
+            if len(converted) % REPORT_EVERY == 0:
+                report("reading", len(converted), len(inputs))
     except InputError as error:
         error.location = (len(converted), *error.location)
         raise
