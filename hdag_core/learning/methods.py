@@ -58,14 +58,13 @@ class Trainer:
         return cls(kernel, inputs, method, _bytes(memory), landmarks, scheduler)
 
     def model(self, problem: Problem) -> Model:
-        return self._learner.model(problem)
+        return (self._matrix_learner if self._holds_matrix else self._large_learner(problem)).model(problem)
 
     def fold_scores(self, problems: Sequence[Problem], splits: Sequence[Split]) -> tuple[Floats, str]:
         """For each problem, each held-out example's decision values; and the method that gave them."""
         learns = any(getattr(part, "needs_fit", False) for part in self.kernel.walk())
         if self._holds_matrix and not learns:
-            assert isinstance(self._learner, MatrixLearner)
-            return gram_fold_scores(self._learner.gram, problems, splits), "matrix"
+            return gram_fold_scores(self._matrix_learner.gram, problems, splits), "matrix"
         scores = np.zeros((len(problems), len(self.inputs), problems[0].outputs))
         methods = [self._add_fold(problems, split, scores) for split in splits]
         return scores, methods[0]
@@ -80,7 +79,7 @@ class Trainer:
             return "matrix"
         # A part may be small enough for a matrix, but is to show what the whole would give.
         with located("inputs"), renumbered(training, "inputs"):
-            learner = replace(self, inputs=part)._large_learner()
+            learner = replace(self, inputs=part)._large_learner(problems[-1].subset(training))
         for index, problem in enumerate(problems):
             model = learner.model(problem.subset(training))
             with located("inputs"), renumbered(held, "inputs"):
@@ -92,9 +91,7 @@ class Trainer:
         return self.method == "matrix" or (self.method == "auto" and 8 * len(self.inputs) ** 2 <= self.memory)
 
     @lazy
-    def _learner(self) -> Learner:
-        if not self._holds_matrix:
-            return self._large_learner()
+    def _matrix_learner(self) -> MatrixLearner:
         kernel = self._fitted()
         return MatrixLearner(kernel, self.inputs, "matrix", self._gram(kernel))
 
@@ -110,7 +107,7 @@ class Trainer:
                 error.location = ("inputs", *error.location[1:])
             raise
 
-    def _large_learner(self) -> Learner:
+    def _large_learner(self, problem: Problem) -> Learner:
         kernel, count = self._fitted(), len(self.inputs)
         if self.method == "screened":
             return ScreeningLearner(
@@ -127,10 +124,11 @@ class Trainer:
         room = self.memory - (ENTRY_BYTES * listing.matrix.nnz if listing else 0)
         most = min(MOST_LANDMARKS, count)
         landmarks = self.landmarks or min(most, int(room / (CELL_BYTES * count + SQUARE_BYTES * most)))
+        projected = some_terms(kernel, rest)
+        scout = ScreeningLearner(projected, self.inputs, "screened", max(landmarks, 1), self.scheduler)
+        drawn = scout.landmarks(problem)
         with located("inputs"):
-            projection = Projection(
-                some_terms(kernel, rest), self.inputs, min(max(landmarks, 1), count), self.scheduler
-            )
+            projection = Projection(projected, self.inputs, drawn, self.scheduler)
         return LinearLearner(
             kernel, self.inputs, "mixed" if listing else "nystrom", listing, projection, terms
         )

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hdag_core.engine.arrays import Floats
+from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.kernels.base import Kernel
-from hdag_core.learning.folds import shuffler
 from hdag_core.learning.listing import renumbered
 from hdag_core.learning.solvers import check_size
 from hdag_core.matrices.comparison import Comparison
@@ -24,11 +23,11 @@ class Projection:
     """`vectors` @ `vectors`.T approximates the Gram matrix of the inputs less their mean."""
 
     def __init__(
-        self, kernel: Kernel, inputs: Sequence[Structure], count: int, scheduler: str | None
+        self, kernel: Kernel, inputs: Sequence[Structure], drawn: Ints, scheduler: str | None
     ) -> None:
+        count = len(drawn)
         memory = CELL_BYTES * len(inputs) * count + SQUARE_BYTES * count**2
         announce("projecting", 2e-11 * count**2 * (len(inputs) + count), memory)
-        drawn = shuffler(0).permutation(len(inputs))[:count]
         with renumbered(drawn, "rows"):
             kept, self.whitening = _whitening(gram(kernel, [inputs[i] for i in drawn], scheduler=scheduler))
         self.landmarks = drawn[kept]

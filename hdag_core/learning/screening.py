@@ -40,12 +40,9 @@ class ScreeningLearner(Learner):
             raise InputError(message, ("method",))
         count, classes = len(problem), problem.targets
         sample = _some(classes, min(self.most, FIRST_SAMPLE))
-        first = one_vs_rest(self._gram(sample), classes[sample], problem.outputs, problem.costs[sample])
-        announce("holding the scores", 0.0, 40.0 * count * problem.outputs)
-        solution = Solution(np.zeros((count, problem.outputs)), first.bias)
-        solution.coefficients[sample] = first.coefficients
+        solution = self._of_sample(problem, sample)
         # Support vectors grow more slowly than the examples do, so this leaves room to spare.
-        sizes = np.count_nonzero(first.coefficients, axis=0) * count // len(sample)
+        sizes = np.count_nonzero(solution.coefficients, axis=0) * count // len(sample)
         unsettled = np.arange(
             1 if problem.outputs == 2 else 0, problem.outputs
         )  # two classes are one problem
@@ -60,6 +57,29 @@ class ScreeningLearner(Learner):
             if not len(unsettled):
                 break
         return self._support_model(problem, solution)
+
+    def landmarks(self, problem: Problem) -> Ints:
+        """`most` examples for Nyström's method, drawn by how likely each is to be a support vector."""
+        count, classes = len(problem), problem.targets
+        if problem.task != "classification" or not problem.outputs < self.most < count:
+            return shuffler(0).permutation(count)[: self.most]
+        sample = _some(classes, self.most)
+        solution = self._of_sample(problem, sample)
+        margins = self._margins(solution, classes, np.arange(count), np.arange(problem.outputs))
+        odds = np.maximum(1 - margins, 0).sum(axis=1)
+        # The sample's own examples were fitted, so their coefficients tell how hard they are.
+        pulls = np.abs(solution.coefficients[sample]).sum(axis=1)
+        odds[sample] = pulls * np.delete(odds, sample).mean() / (pulls.mean() or 1)
+        return np.argsort(shuffler(1).exponential(size=count) / (odds + 1e-3))[: self.most]
+
+    def _of_sample(self, problem: Problem, sample: Ints) -> Solution:
+        announce("holding the scores", 0.0, 40.0 * len(problem) * problem.outputs)
+        solved = one_vs_rest(
+            self._gram(sample), problem.targets[sample], problem.outputs, problem.costs[sample]
+        )
+        coefficients = np.zeros((len(problem), problem.outputs))
+        coefficients[sample] = solved.coefficients
+        return Solution(coefficients, solved.bias)
 
     def _retrain(self, problem: Problem, solution: Solution, output: int, margins: Floats, size: int) -> None:
         sides = (problem.targets == output).astype(np.int64)

@@ -179,6 +179,19 @@ def test_the_budget_decides_the_method(kernel, memory, method, terms):
     assert (model.training["method"], model.listed_terms) == (method, terms)
 
 
+def test_landmarks_are_mostly_hard_examples():
+    points = np.random.default_rng(0).normal(size=(600, 4))
+    model = train(
+        vectors(points),
+        (points[:, 0] > 0).astype(int),
+        {"type": "rbf", "gamma": 0.1},
+        method="nystrom",
+        landmarks=40,
+    )
+    distances = [abs(landmark.vector[0]) for landmark in model.support]
+    assert np.mean(distances) < np.abs(points[:, 0]).mean() / 2
+
+
 def test_more_memory_buys_more_landmarks():
     few, more = (len(train(*sentences(400), KERNEL**2, memory=m).support) for m in ("600kB", "1.2MB"))
     assert 10 < few < more < 400
