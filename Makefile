@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: serve test lint install pins clean
+.PHONY: serve test lint english install pins clean
 
 serve: .venv/installed  # flags go in ARGS: make serve ARGS="--port 9000"
 	$(BIN)/hdag serve $(ARGS)
@@ -17,6 +17,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+english: .venv/installed  # the preset also needs WordNet, which is Debian's wordnet-base
+	$(INSTALL) --editable '.[text]'
+	$(BIN)/python -m spacy download en_core_web_sm
 
 install: .venv/installed-dev
 

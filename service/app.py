@@ -76,7 +76,8 @@ def _drain_on_signals(service: Service) -> None:
     uvicorns = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
 
     def handle(number: int, frame: FrameType | None) -> None:
-        loop.call_soon_threadsafe(service.drain)
+        second_ctrl_c = number == signal.SIGINT and service.state == "draining"
+        loop.call_soon_threadsafe(service.interrupt if second_ctrl_c else service.drain)
         if callable(handler := uvicorns[signal.Signals(number)]):
             handler(number, frame)
 

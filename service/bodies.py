@@ -1,10 +1,11 @@
 """From the bytes on the wire to a JSON document, within the limits."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 import orjson
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
 from hdag_core.runtime import Cost, announce
 from service.admission import Work, size
@@ -19,11 +20,10 @@ BRIEF_BYTES = 1 << 18  # orjson holds the GIL, for about a millisecond at this s
 CLIENT_GONE = 499, "the client has gone"
 
 
-def require_json(request: Request) -> None:
-    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if media_type != "application/json":
+def require_json(headers: dict[bytes, bytes]) -> None:
+    if headers.get(b"content-type", b"").partition(b";")[0].strip().lower() != b"application/json":
         raise Refusal(415, "the body must be JSON; send the header Content-Type: application/json")
-    if request.headers.get("content-encoding", "identity") != "identity":
+    if headers.get(b"content-encoding", b"identity") != b"identity":
         raise Refusal(415, "the body is compressed; send it as it is, without Content-Encoding")
 
 
@@ -33,16 +33,8 @@ def too_large(found: str, limit: int, setting: str) -> Refusal:
     )
 
 
-async def receive_small(request: Request) -> bytes:
-    try:
-        return await request.body()
-    except ClientDisconnect:
-        raise Refusal(*CLIENT_GONE) from None
-
-
-async def receive(request: Request, work: Work, setting: str) -> bytes:
-    """The whole body, if it is within the limit that `setting` names."""
-    limit = getattr(work.limits, setting)
+async def receive(request: Request, check: Callable[[int], None] | None = None) -> bytes:
+    """The whole body. `check` gets its length so far, after each piece."""
     pieces, length = [], 0
     while True:
         message = await request.receive()
@@ -50,11 +42,16 @@ async def receive(request: Request, work: Work, setting: str) -> bytes:
             raise Refusal(*CLIENT_GONE)
         pieces.append(message.get("body", b""))
         length += len(pieces[-1])
-        if length > limit:
-            raise too_large(f"{length:,} or more", limit, setting)
-        work.admit(Cost("receiving the body", 0.0, 2.0 * length))
+        if check:
+            check(length)
         if not message.get("more_body"):
             return b"".join(pieces)
+
+
+def admit_length(work: Work, setting: str, length: int) -> None:
+    if length > (limit := getattr(work.limits, setting)):
+        raise too_large(f"{length:,} or more", limit, setting)
+    work.admit(Cost("receiving the body", 0.0, 2.0 * length))
 
 
 def parse_json(body: bytes) -> Any:

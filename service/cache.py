@@ -106,7 +106,9 @@ class RedisCache:
 
     def _answers(self) -> bool:
         # A read and a write, since a Redis that is failing over answers one and holds the other.
-        probe = self._redis.pipeline(transaction=False).get(PREFIX).set(PREFIX, b"", ex=1)
+        probe = self._redis.pipeline(transaction=False)
+        probe.get(PREFIX)
+        probe.set(PREFIX, b"", ex=1)
         try:
             return not isinstance(probe.execute(raise_on_error=False)[0], Exception)
         except (RedisError, OSError):

@@ -9,6 +9,7 @@ import contextvars
 import gc
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, TypeVar, get_type_hints
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -69,17 +70,18 @@ class Computation:
     async def handle(self, request: Request) -> Response:
         service: Service = request.app.state.service
         authorize(request, self.changes_models)
+        headers = dict(request.scope["headers"])  # quicker than request.headers, which searches each time
         if self.body:
-            bodies.require_json(request)
+            bodies.require_json(headers)
         setting = "max_body_bytes" if self.body else "max_upload_bytes"
-        length = int(request.headers.get("content-length", -1))
+        length = int(headers.get(b"content-length", -1))
         if length > (limit := getattr(service.settings, setting)):
             raise bodies.too_large(f"{length:,}", limit, setting)
-        as_job = self.may_be_job and "respond-async" in request.headers.get("prefer", "").lower()
+        as_job = self.may_be_job and b"respond-async" in headers.get(b"prefer", b"").lower()
         needs_thread = as_job or self.changes_models or (self.shares_self_kernels and service.cache.shared)
         if needs_thread or not service.has_demo.is_set() or not 0 <= length <= inline.MOST_BODY_BYTES:
             return await self._in_thread(service, request, setting, None, as_job)
-        content = await bodies.receive_small(request)
+        content = await bodies.receive(request)
         try:
             with running(admit=inline.Trial(), workers=1):
                 return self._answer(content, Call(service, request, None))
@@ -94,7 +96,8 @@ class Computation:
         service.capacity.open(work)
         try:
             async with asyncio.timeout(service.settings.deadline_seconds):
-                content = await bodies.receive(request, work, setting) if content is None else content
+                if content is None:
+                    content = await bodies.receive(request, partial(bodies.admit_length, work, setting))
                 await service.has_demo.wait()
         except BaseException as error:
             service.capacity.close(work)
@@ -102,8 +105,8 @@ class Computation:
                 raise Refusal(*work.too_late()) from None
             raise
         step = self._submit if as_job else self._answer
-        arguments = step, content, Call(service, request, work)
-        answer = asyncio.wrap_future(service.threads.submit(contextvars.copy_context().run, _run, *arguments))
+        run = partial(_run, step, content, Call(service, request, work))
+        answer = asyncio.wrap_future(service.threads.submit(contextvars.copy_context().run, run))
         return await _unless_stopped(answer, request, work)
 
     def _validated(self, content: bytes, service: Service) -> Any:

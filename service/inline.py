@@ -46,7 +46,7 @@ def reads_resources(part: Spec) -> bool:
     return type(part).resources is not Spec.resources
 
 
-class _BeforeCompiling(event.Listener):  # type: ignore[misc]
+class _BeforeCompiling(event.Listener):
     def on_start(self, _event: object) -> None:
         leave_event_loop()
 

@@ -54,9 +54,9 @@ class Service:
     def drain(self) -> None:
         """Give running work its time to end, and then stop it."""
         self.state = "draining"
-        asyncio.get_running_loop().call_later(self.settings.drain_seconds, self._interrupt)
+        asyncio.get_running_loop().call_later(self.settings.drain_seconds, self.interrupt)
 
-    def _interrupt(self) -> None:
+    def interrupt(self) -> None:
         self.jobs.interrupted = True
         self.capacity.stop_all(*SHUTTING_DOWN)
 

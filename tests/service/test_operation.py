@@ -85,6 +85,7 @@ def test_the_jobs_of_a_killed_process_are_finished_or_failed(server, client, tmp
 
 def test_sigterm_lets_short_work_end_and_stops_the_rest(server, client, tmp_path):
     with Server(tmp_path, model_dir=server.model_dir, drain_seconds=5) as leaving:
+        leaving.client.post("/models", json=training("drained"))  # the first training imports the solver
         job = start(leaving.client, "/gram", slow_gram())
         job_when(client, job, "running")
         with unanswered(leaving, "/models", training("drained"), held_back=1) as connection:
@@ -96,7 +97,7 @@ def test_sigterm_lets_short_work_end_and_stops_the_rest(server, client, tmp_path
             connection.sendall(b"}")
             assert connection.recv(12) == b"HTTP/1.1 201"
         leaving.process.wait(60)
-    assert client.get("/models/drained").status_code == 200
+    assert client.get("/models/drained").json()["version"] == 2
     assert client.get(job).json()["error"]["status"] == 503
     assert [line["state"] for line in leaving.log() if line["message"] == "job"] == ["failed"]
 

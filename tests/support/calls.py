@@ -19,10 +19,10 @@ def training(name, word="good", **fields):
 
 
 def slow_gram():
-    """A matrix of short tiles that takes minutes. Tests stop it."""
-    inputs = [{"tokens": [f"w{(i * j) % 7}" for j in range(50)]} for i in range(300)]
+    """A matrix of short tiles that takes over a minute. Tests stop it."""
+    inputs = [{"tokens": [f"w{(i * j) % 7}" for j in range(50)]} for i in range(40)]
     kernel = {"type": "hdag", "max_size": 50, "skip": 0.1, "normalize": False}
-    return {"rows": inputs * 2, "columns": inputs[:150], "kernel": kernel, "top_k": 1}
+    return {"rows": inputs * 10, "columns": inputs, "kernel": kernel}
 
 
 def trec(part):
