@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from fastapi import APIRouter
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationInfo, model_validator
 
 from hdag_core import InputError, Kernel
 from hdag_core.engine.arrays import Floats
@@ -20,6 +20,7 @@ from service.computation import TheCall, computation
 from service.inline import leave_event_loop
 from service.replies import Reply, to_json
 from service.schemas import Body, BodyWithKernel, Count, WithNotes, examples, with_notes
+from service.settings import Limits
 from service.sizes import SizedInput, SizedList, check
 
 router = APIRouter(tags=["Kernels"])
@@ -81,6 +82,19 @@ class GramBody(BodyWithKernel):
     columns: SizedList[SizedInput] | None = Field(None, description="Left out, they are the rows.")
     top_k: Count | None = Field(None, description="Give only each row's largest values.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_early(cls, fields: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        """Validating that many inputs would take seconds."""
+        rows, columns, top_k = fields.get("rows"), fields.get("columns"), fields.get("top_k")
+        if info.context and isinstance(rows, list) and top_k is None:
+            _check_cells(info.context, len(rows) * len(columns if isinstance(columns, list) else rows))
+        return fields
+
+
+def _check_cells(limits: Limits, cells: int) -> None:
+    check(limits, "values to return (top_k gives fewer)", cells, "max_cells", ("rows",))
+
 
 class Neighbor(BaseModel):
     index: int
@@ -108,7 +122,7 @@ def gram(body: GramBody, call: TheCall) -> Any:
         raise InputError(f"neighbours come as JSON; leave out top_k, or the header Accept: {NPY}", ("top_k",))
     width = len(body.rows if body.columns is None else body.columns)
     cells = len(body.rows) * min(width, body.top_k or width)
-    check(call.service.settings, "values to return (top_k gives fewer)", cells, "max_cells", ("rows",))
+    _check_cells(call.service.settings, cells)
     seconds, memory = (1e-9, 8) if as_npy else (6e-7, 110) if body.top_k else (5e-8, 45)
     announce("writing the reply", seconds * cells, memory * cells)
     if scheduler := call.service.settings.scheduler_for(len(body.rows) * width):

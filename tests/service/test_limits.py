@@ -18,7 +18,7 @@ SMALL = {
     "max_text_length": 500,
     "max_vector_length": 400,
     "max_views": 20,
-    "max_cells": 3000,
+    "max_cells": 20_000,
 }
 
 
