@@ -87,9 +87,8 @@ class ScreeningLearner(Learner):
         # all fit: the very hardest are often wrongly labelled. The rest come by their distance.
         turns = np.where(margins < 1, shuffler(0).random(len(margins)), margins)
         turns[solution.coefficients[:, output] != 0] = -1
-        chosen = _some(
-            sides, min(max(size, np.count_nonzero(turns < 1)), self.most), np.argsort(turns, kind="stable")
-        )
+        size = min(max(size, int((turns < 1).sum())), self.most)
+        chosen = _some(sides, size, np.argsort(turns, kind="stable"))
         solved = one_vs_rest(self._gram(chosen), sides[chosen], 2, problem.costs[chosen])
         columns, side = ([0, 1], [0, 1]) if problem.outputs == 2 else ([output], [1])
         solution.coefficients[:, columns] = 0

@@ -14,7 +14,7 @@ from hdag_core.matrices.comparison import Band, ClusterError, Comparison
 from hdag_core.runtime import report
 
 try:
-    import cloudpickle  # type: ignore[import-untyped]
+    import cloudpickle
     import dask
     import distributed
 except ImportError:
