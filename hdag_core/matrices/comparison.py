@@ -99,9 +99,13 @@ class Comparison:
         announce("comparing", 0.0, self.tiles.memory * current().threads)
         runs = self.plan(first, self.tiles.seconds, BAND_SECONDS, at_once)
         for start, stop in spans(len(runs), at_once):
-            with running(watch=None):  # progress is told in rows of the whole matrix
-                bands = run_all("comparing", lambda run: (*run, self.band(*run)), runs[start:stop])
-            yield from bands
+            yield from self._together(runs[start:stop])
+
+    def _together(self, runs: Sequence[tuple[int, int]]) -> list[Band]:
+        # The caller may stop after any band, and hears of progress in rows of the whole matrix.
+        watch = current().watch
+        with running(watch=watch and (lambda step, *_: watch(step, runs[0][0], self.shape[0]))):
+            return run_all("comparing", lambda run: (*run, self.band(*run)), runs)
 
 
 def _largest(values: Floats, count: int) -> tuple[Ints, Floats]:

@@ -40,6 +40,18 @@ def interrupt(path, columns=None, step="comparing"):
         write_gram(path, KERNEL, TEXTS, columns)
 
 
+def test_the_caller_may_stop_before_any_band_is_computed(monkeypatch):
+    def watch(step, done, total):
+        if step == "comparing":
+            raise KeyboardInterrupt
+
+    starts = []
+    monkeypatch.setattr(comparison.Comparison, "band", lambda _, start, stop: starts.append(start))
+    with running(watch=watch), pytest.raises(KeyboardInterrupt):
+        neighbors(KERNEL, TEXTS, top_k=1)
+    assert not starts
+
+
 def test_mirror_copies_the_lower_triangle():
     values = np.random.default_rng(0).random((11, 11))
     expected = np.tril(values) + np.tril(values, -1).T
