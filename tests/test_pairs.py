@@ -6,7 +6,7 @@ import pytest
 from hdag_core import InputError, Model, kernel_from_spec, train
 from hdag_core.mappings.base import MAPPINGS
 from hdag_core.structures.inputs import parse_input
-from tests.support.outside import missing
+from tests.support.language import needs_english  # noqa: F401
 
 
 def conllu(*words):
@@ -48,13 +48,6 @@ def mapped(spec, document):
 
 def shared(document, **options):
     return mapped({"type": "shared", **options}, document).views
-
-
-@pytest.fixture
-def english():
-    spacy = pytest.importorskip("spacy")
-    if not spacy.util.is_package("en_core_web_sm"):
-        missing("en_core_web_sm is not installed")
 
 
 def test_chunks():

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from hdag_core.errors import InputError, ModelFileError, located
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
+from hdag_core.learning.methods import MEMORY
 from hdag_core.learning.model import Model
 from hdag_core.learning.training import train
 from hdag_core.roles.candidates import ARGUMENT, OTHER, boundary_examples, candidate_spans, role_examples
@@ -19,7 +20,7 @@ from hdag_core.structures.inputs import InputLike, Views, parse_inputs, wrong_sh
 from hdag_core.structures.proposition import Predication, Proposition
 
 PREDICATES_AT_ONCE = 2000  # bounds the memory that their candidates take
-COST, RERANKER_COST = 10.0, 0.1
+COST, RERANKER_COST = 10.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,6 @@ class RoleLabeller:
         rerank_kernel: KernelLike = "role-reranking",
         rerank: bool = True,
         C: float = COST,
-        memory: int | str | None = None,
         workers: int | None = None,
     ) -> Self:
         """Learn from propositions whose arguments all have roles. Too few of them give no re-ranker."""
@@ -57,8 +57,8 @@ class RoleLabeller:
 
         def local(part: Sequence[Predication]) -> tuple[Model, Model]:
             return (
-                _fit("boundary_kernel", *boundary_examples(part), kernels["boundary"], C=C, memory=memory),
-                _fit("role_kernel", *role_examples(part), kernels["role"], C=C, memory=memory),
+                _fit("boundary_kernel", *boundary_examples(part), kernels["boundary"], C=C),
+                _fit("role_kernel", *role_examples(part), kernels["role"], C=C),
             )
 
         with with_workers(workers):
@@ -68,7 +68,7 @@ class RoleLabeller:
             for seen, unseen in _halves(known) if rerank else ():
                 if not _lack(seen):
                     held_out += zip(unseen, best_readings(*local(seen), unseen), strict=True)
-            return cls(boundaries, roles, train_reranker(held_out, kernels["rerank"], memory=memory))
+            return cls(boundaries, roles, train_reranker(held_out, kernels["rerank"]))
 
     def label(self, propositions: Iterable[InputLike], workers: int | None = None) -> list[Proposition]:
         """Each tree and predicate with the arguments found for it, in place of any that it had."""
@@ -116,7 +116,6 @@ def train_reranker(
     held_out: Iterable[tuple[Predication, list[Reading]]],
     kernel: KernelLike,
     C: float = RERANKER_COST,
-    memory: int | str | None = None,
 ) -> Model | None:
     """Prefers, among a predicate's readings, those with the fewest wrong and missing arguments."""
     inputs: list[Views] = []
@@ -130,7 +129,7 @@ def train_reranker(
             groups += [group] * len(readings)
     if not inputs:
         return None
-    return _fit("rerank_kernel", inputs, labels, kernel, C=C, task="ranking", groups=groups, memory=memory)
+    return _fit("rerank_kernel", inputs, labels, kernel, C=C, task="ranking", groups=groups)
 
 
 def choose(
@@ -150,6 +149,8 @@ def choose(
 def _fit(
     name: str, inputs: Sequence[Structure], labels: Sequence[Any], kernel: KernelLike, **how: Any
 ) -> Model:
+    if "task" not in how and 8 * len(inputs) ** 2 > MEMORY:
+        how["method"] = "screened"  # it keeps the exact kernel, where landmarks would blur the words
     try:
         return train(inputs, labels, kernel, **how)
     except InputError as error:

@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from hdag_core.engine.arrays import Floats
 from hdag_core.learning.model import Model
 from hdag_core.roles.candidates import ARGUMENT, candidate_spans, targeting
 from hdag_core.structures.constituents import Span
@@ -59,10 +60,11 @@ def best_readings(
     ]
 
 
-def _choices(span: Span, boundary: float, role_scores: np.ndarray, roles: Sequence[str]) -> list[Choice]:
+def _choices(span: Span, boundary: float, role_scores: Floats, roles: Sequence[str]) -> list[Choice]:
     costs = role_scores.max() - role_scores + max(-boundary, 0.0)
     labelled = [
-        (float(costs[at]), Argument(*span, roles[at])) for at in np.flatnonzero(costs <= HIGHEST_COST)
+        (float(costs[at]), Argument(*span, roles[at]))
+        for at in np.flatnonzero(costs <= HIGHEST_COST).tolist()
     ]
     return [(max(boundary, 0.0), None), *labelled]
 

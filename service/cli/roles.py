@@ -49,7 +49,6 @@ def train(
     sample: Annotated[
         int | None, Option(min=1, metavar="N", help="Train on N predicates, drawn with a fixed seed.")
     ] = None,
-    memory: Annotated[str | None, Option(metavar="SIZE", help="For training.  [default: 4GB]")] = None,
     encoding: Encoding = "utf-8",
     skip_invalid: SkipInvalid = False,
     workers: WorkersOption = None,
@@ -68,7 +67,6 @@ def train(
             rerank_kernel=reranking,
             rerank=rerank,
             C=cost,
-            memory=memory,
         )
     labeller.save(output)
     if rerank and labeller.reranker is None:
