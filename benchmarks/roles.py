@@ -5,7 +5,7 @@
     python -m benchmarks.roles curves       # ST, SST and PTK over growing training sizes, as a plot
     python -m benchmarks.roles boundaries   # boundary detection, and re-ranking whole propositions
 
-The settings were chosen with `--on dev` and smaller values of `--size`. An argument that is no constituent is
+The kernels' settings were chosen on the dev split, with smaller samples. An argument that is no constituent is
 left out of training, and counts as an error in every figure.
 """
 
@@ -200,7 +200,7 @@ def all_arguments(size: int = 100_000, on: On = "test") -> None:
 
 
 @app.command()
-def curves(size: int = 16_000, on: On = "test", plot: Path = Path("docs/roles-curves.svg")) -> None:
+def curves(size: int = 8_000, on: On = "test", plot: Path = Path("docs/roles-curves.svg")) -> None:
     from matplotlib.figure import Figure
 
     training, scored = Arguments.sampled(size), Arguments(read(on))
