@@ -5,8 +5,8 @@
     python -m benchmarks.roles curves       # ST, SST and PTK over growing training sizes, as a plot
     python -m benchmarks.roles boundaries   # boundary detection, and re-ranking whole propositions
 
-The kernels' settings were chosen on the dev split, with smaller samples. An argument that is no constituent is
-left out of training, and counts as an error in every figure.
+The kernels' settings were chosen on the dev split, with smaller samples. An argument that is no constituent
+is left out of training, and counts as an error in every figure.
 """
 
 import os

@@ -105,7 +105,12 @@ def test_the_estimate_picks_the_route():
 
 @pytest.mark.parametrize("value", ["a b c", {"tokens": ["a"]}, {"tree": "(A a)"}])
 def test_building_graphs_can_be_refused_beforehand(value):
-    assert "building graphs" in steps_taken(HDAGKernel(), [value])
+    assert "building nodes" in steps_taken(HDAGKernel(), [value])
+
+
+@pytest.mark.parametrize("kernel", ["sequence", "bag"])
+def test_splitting_text_can_be_refused_beforehand(kernel):
+    assert "building nodes" in steps_taken(kernel_from_spec(kernel), ["a b c"])
 
 
 def test_a_long_chain_has_the_value_worked_out_by_hand():

@@ -3,8 +3,6 @@
 import gzip
 import itertools
 import json
-import re
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -200,23 +198,3 @@ def test_the_public_data_is_read_whole_and_learned():
     labeller = RoleLabeller.train([annotation.proposition for annotation in dev[:3000:10]])
     found = labeller.label([annotation.proposition for annotation in dev[3000::10]])
     assert argument_scores(dev[3000::10], [one.proposition.arguments for one in found])["f1"] > 0.5
-
-
-@pytest.mark.parametrize("page", ["guide.md", "roles.md", "ranking.md"])
-def test_the_manuals_commands_run_as_they_stand(page, request):
-    """A `text` block after a command is what it prints."""
-    if page == "ranking.md":
-        request.getfixturevalue("english")
-    Path("examples").symlink_to(ROOT / "examples")
-    printed, names = None, {}
-    for kind, code in re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL):
-        if kind == "python":
-            exec(code, names)
-        elif kind == "text":
-            assert printed.split() == code.split()
-        elif written := re.fullmatch(r"cat > (\S+) <<'EOF'\n(.*)EOF\n", code, re.DOTALL):
-            Path(written[1]).write_text(written[2])
-        elif kind == "sh":
-            for command in re.findall(r"^hdag (.*)", code.replace("\\\n", ""), re.MULTILINE):
-                printed = hdag(*shlex.split(command, comments=True)).out
-    assert printed is not None

@@ -41,11 +41,15 @@ class HDAGKernel(Kernel):
     attribute_weights: AttributeWeights = {}
 
     def encode(self, inputs: Sequence[Structure], route: Route = "cheapest") -> HDAGBatch:
-        if nodes := sum(map(_nodes_to_build, inputs)):
-            announce("building graphs", 8e-6 * nodes, 200.0 * nodes)
+        announce_building(inputs, seconds_a_node=8e-6)
         packed = convert_each(lambda structure: as_graph(structure).packed, inputs)
         weights = {label_key(label): weight for label, weight in self.attribute_weights.items()}
         return HDAGBatch(build_tables(packed, self.skip, weights), self.max_size, self.relax, route)
+
+
+def announce_building(inputs: Sequence[Structure], seconds_a_node: float) -> None:
+    if nodes := sum(map(_nodes_to_build, inputs)):
+        announce("building nodes", seconds_a_node * nodes, 200.0 * nodes)
 
 
 def _nodes_to_build(structure: Structure) -> int:

@@ -11,7 +11,7 @@ from hdag_core.engine.feature_index import FeatureBatch
 from hdag_core.engine.forest import keys_of, tallied
 from hdag_core.engine.hdag_batch import HDAGBatch, Route
 from hdag_core.kernels.base import Kernel
-from hdag_core.kernels.hdag import AttributeWeights, MaxSize
+from hdag_core.kernels.hdag import AttributeWeights, MaxSize, announce_building
 from hdag_core.runtime import announce
 from hdag_core.structures.base import Fraction, Structure, convert_each
 from hdag_core.structures.graph import Graph
@@ -35,6 +35,7 @@ class SequenceKernel(Kernel):
     def encode(self, inputs: Sequence[Structure], route: Route = "cheapest") -> HDAGBatch:
         # A span is its gaps and its own tokens, so each token then pays the decay as well.
         scale = self.decay if self.penalty == "span" else 1.0
+        announce_building(inputs, seconds_a_node=1e-6)
         tables = chain_tables(convert_each(_token_attributes, inputs), self.decay, scale)
         return HDAGBatch(tables, self.max_size, True, route)
 
@@ -48,6 +49,7 @@ class BagKernel(Kernel):
     cacheable: ClassVar[bool] = False
 
     def encode(self, inputs: Sequence[Structure]) -> FeatureBatch:
+        announce_building(inputs, seconds_a_node=1e-6)
         bags = convert_each(weighted_attributes, inputs)
         offsets = offsets_of([len(bag) for bag in bags])
         announce("counting attributes", 3e-7 * offsets[-1], 80.0 * offsets[-1])

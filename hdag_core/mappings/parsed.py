@@ -51,15 +51,15 @@ class AttributeMapping(ParseMapping):
     attributes: dict[AttributeKind, Weight] = {"lemma": 1.0, "tag": 0.3}
 
     def apply(self, inputs: Sequence[Structure]) -> list[Structure]:
-        if self._reads_wordnet:
+        if self.reads_wordnet:
             wordnet()  # if it is missing, say so before the wait for the parser
         return super().apply(inputs)
 
     def resources(self) -> dict[str, str]:
-        return super().resources() | (wordnet_versions() if self._reads_wordnet else {})
+        return super().resources() | (wordnet_versions() if self.reads_wordnet else {})
 
     @property
-    def _reads_wordnet(self) -> bool:
+    def reads_wordnet(self) -> bool:
         return bool(self.attributes.get("sense") or self.attributes.get("hypernym"))
 
 

@@ -39,7 +39,7 @@ def version() -> str:
 def _is_available(preset: str) -> bool:
     """Told from the resources' versions, so that none has to be loaded."""
     readers = [part for part in kernel_from_spec(preset).walk() if reads_resources(part)]
-    needs_wordnet = any(getattr(part, "_reads_wordnet", False) for part in readers)
+    needs_wordnet = any(getattr(part, "reads_wordnet", False) for part in readers)
     return all(part.resources() for part in readers) and (bool(wordnet_versions()) or not needs_wordnet)
 
 

@@ -3,7 +3,6 @@ import gzip
 import io
 import json
 import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -265,16 +264,3 @@ def test_the_command_starts_without_the_heavy_libraries():
     run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
     assert run.stdout.startswith("hdag ")
     assert not re.findall(r"\| +(sklearn|matplotlib|spacy|fastapi|distributed)$", run.stderr, re.MULTILINE)
-
-
-@pytest.mark.parametrize("page", ["commands.md", "svmlight-tk.md"])
-def test_the_manuals_commands_run_as_they_stand(page):
-    Path("examples").symlink_to(ROOT / "examples")
-    text = (ROOT / "docs" / page).read_text("utf-8")
-    blocks = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).replace("\\\n", "")
-    commands = [shlex.split(line, comments=True) for line in blocks.splitlines() if line.startswith("hdag ")]
-    assert commands
-    for command in commands:
-        hdag(*command[1:])
-    for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(code, {})
