@@ -6,15 +6,14 @@ Every setting is chosen on the dev questions, and then the test questions are sc
 """
 
 import math
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from benchmarks.common import met, shared_data
 from hdag_core import Text, Views, kernel_from_spec
 from hdag_core.engine.arrays import Floats
 from hdag_core.formats.reading import read_examples
@@ -59,9 +58,7 @@ PRESETS = ("answers", "answers-embeddings")
 class Split:
     def __init__(self, name: str, texts: dict[str, Text]) -> None:
         """`texts` keeps one object for each text, so that it is analysed once."""
-        examples = read_examples(
-            Path(os.environ["HDAG_SHARED_DIR"], "data", "trecqa", f"{name}.csv"), "ranking"
-        )
+        examples = read_examples(shared_data(f"trecqa/{name}.csv"), "ranking")
         self.questions, self.answers = (
             [texts.setdefault(e.input.views[side].text, e.input.views[side]) for e in examples]
             for side in ("question", "answer")
@@ -163,9 +160,9 @@ def main(texts: dict[str, Text]) -> None:
     print("|---" * (3 + len(POSITIVES_COSTS)) + "|", *classifiers, "", sep="\n")
     for name, baseline in zip(PRESETS, ("BM25", "embedding cosine"), strict=True):
         ours, theirs = results[f"`{name}`"], results[baseline]
-        met = "met" if ours.metrics["map"] > theirs.metrics["map"] else "missed"
-        print(f"`{name}` above {baseline}: {interval(ours, theirs)}, {met}")
-    print("MAP of .78:", "met" if results["`answers-embeddings`"].metrics["map"] >= 0.78 else "missed")
+        verdict = met(ours.metrics["map"] > theirs.metrics["map"])
+        print(f"`{name}` above {baseline}: {interval(ours, theirs)}, {verdict}")
+    print("MAP of .78:", met(results["`answers-embeddings`"].metrics["map"] >= 0.78))
 
 
 if __name__ == "__main__":

@@ -6,16 +6,13 @@ Pair-by-pair times are taken on every nth row of the triangle and scaled to the 
 """
 
 import argparse
-import gzip
-import json
 import multiprocessing
-import os
 import time
-from pathlib import Path
 
 import numba
 import numpy as np
 
+from benchmarks.common import met, peak_bytes, trec
 from hdag_core import Graph, HDAGKernel
 from hdag_core.engine.graph_tables import graph_at
 
@@ -61,12 +58,6 @@ def plain_row(tables, row, size, scratch):
     return values
 
 
-def documents():
-    with gzip.open(Path(os.environ["HDAG_SHARED_DIR"], "data/trec-qc/train.graphs.jsonl.gz")) as file:
-        for line in file:
-            yield json.loads(line)["input"]
-
-
 def plain_rows(graphs, size):
     tables = HDAGKernel(skip=SKIP).encode(graphs).arrays
     most = max(len(graph.nodes) for graph in graphs)
@@ -105,9 +96,8 @@ def triangle_seconds(row_values, count, every):
 
 def peak_memory(size):
     """Of a new process that reads the graphs and computes the matrix, less the matrix."""
-    gram = HDAGKernel(max_size=size).gram([Graph.model_validate(document) for document in documents()])
-    with Path("/proc/self/status").open() as status:  # ru_maxrss would count the parent's memory too
-        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024 - gram.nbytes
+    gram = HDAGKernel(max_size=size).gram([Graph.model_validate(record["input"]) for record in trec("train")])
+    return peak_bytes() - gram.nbytes
 
 
 def measure(graphs, size, every):
@@ -133,15 +123,15 @@ def measure(graphs, size, every):
     }
 
 
-def judged(figure, met, target):
-    return f"{figure} (target {target}: {'met' if met else 'MISSED'})"
+def judged(figure, reached, target):
+    return f"{figure} (target {target}: {met(reached)})"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--every", type=int, default=20)
     every = parser.parse_args().every
-    read, graphs = list(documents()), []
+    read, graphs = [record["input"] for record in trec("train")], []
     validation = seconds(lambda: graphs.extend(map(Graph.model_validate, read)))
     columns = [measure(graphs, size, every) for size in TARGETS]
     print(f"{len(graphs):,} graphs, validated in {validation:.2f} s. `gram` is the best of five runs.\n")

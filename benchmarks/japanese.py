@@ -8,7 +8,8 @@ It needs `pip install ginza ja_ginza`.
 import numpy as np
 
 from benchmarks import texts as shared
-from benchmarks.texts import percent, print_header, print_row
+from benchmarks.common import print_header, print_row, read_table
+from benchmarks.texts import percent
 from hdag_core.language.analysis import analyse
 from hdag_core.learning.evaluation import evaluate
 
@@ -27,7 +28,7 @@ KERNELS = {
 
 def main():
     options = shared.argument_parser(__doc__).parse_args()
-    table = shared.read_table("knbc/sentences.csv")
+    table = read_table("knbc/sentences.csv")
     labels, groups = table["label"], table["group"]
     print_header("System", "Accuracy", "Best C")
     with shared.analysed(table["text"], options.analyses) as texts:

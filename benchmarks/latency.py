@@ -10,7 +10,8 @@ import threading
 
 import numpy as np
 
-from benchmarks.serving import KERNEL, Connection, encoded, met, serving, train_trec, trec
+from benchmarks.common import met, trec
+from benchmarks.serving import KERNEL, Connection, encoded, serving, train_trec
 
 TARGETS = {"/classify": ("/livez", 3), "/explain": ("/kernel", 5)}
 

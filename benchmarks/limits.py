@@ -9,7 +9,8 @@ import tracemalloc
 
 import orjson
 
-from benchmarks.serving import Connection, encoded, met, serving, trec
+from benchmarks.common import met, trec
+from benchmarks.serving import Connection, encoded, serving
 from hdag_core import Graph, HDAGKernel
 from tests.support.excess import REQUESTS, chain, request
 

@@ -15,7 +15,8 @@ import numpy as np
 import orjson
 import psutil
 
-from benchmarks.serving import KERNEL, encoded, met, serving, status_and_length, train_trec, trec
+from benchmarks.common import met, trec
+from benchmarks.serving import KERNEL, encoded, serving, status_and_length, train_trec
 from hdag_core import kernel_from_spec
 from hdag_core.formats.models import open_model
 

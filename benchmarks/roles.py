@@ -9,9 +9,7 @@ The kernels' settings were chosen on the dev split, with smaller samples. An arg
 is left out of training, and counts as an error in every figure.
 """
 
-import os
 import random
-import resource
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -22,6 +20,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import typer
 
+from benchmarks.common import met, peak_bytes, print_header, print_row, shared_data
 from hdag_core import kernel_from_spec, train
 from hdag_core.engine.batch import each_tile
 from hdag_core.formats.propbank import Annotation
@@ -49,8 +48,7 @@ TREES = {
 
 
 def read(split: str) -> list[Annotation]:
-    path = Path(os.environ["HDAG_SHARED_DIR"], "data", "propbank-ewt", f"{split}.jsonl.gz")
-    return read_annotations(path, on_invalid=lambda faults: None)
+    return read_annotations(shared_data(f"propbank-ewt/{split}.jsonl.gz"), on_invalid=lambda faults: None)
 
 
 def sample(size: int, weight: Callable[[Annotation], int]) -> list[Annotation]:
@@ -119,17 +117,11 @@ def polynomial(features: int, degree: int) -> Callable[[np.ndarray], np.ndarray]
 
 
 def show(*cells: object) -> None:
-    print("| " + " | ".join(f"{c:.1f}" if isinstance(c, float) else str(c) for c in cells) + " |", flush=True)
-
-
-def header(*names: str) -> None:
-    show(*names)
-    print("|---" * len(names) + "|")
+    print_row(*(f"{cell:.1f}" if isinstance(cell, float) else cell for cell in cells))
 
 
 def costs() -> None:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    print(f"\n{time.process_time():.0f} s of CPU, {peak:.1f} GB at the peak")
+    print(f"\n{time.process_time():.0f} s of CPU, {peak_bytes() / 1e9:.1f} GB at the peak")
 
 
 @app.command()
@@ -137,14 +129,14 @@ def kernels(size: int = 20_000, on: On = "test") -> None:
     training, scored = Arguments.sampled(size), Arguments(read(on))
     print(f"Accuracy on {scored.total} {on} arguments, trained on {len(training.inputs)}\n")
     solver, flat = Solver(training, scored), {}
-    header("Flat features", *(f"Degree {degree}" for degree in range(1, 5)))
+    print_header("Flat features", *(f"Degree {degree}" for degree in range(1, 5)))
     for name, extended, features in (("extended", True, 15), ("standard", False, 6)):
         spec = {"type": "linear", "normalize": False, "map": RoleFeatures(extended=extended)}
         shared = stacked(spec, training, scored, np.uint8)
         flat[name] = [solver.accuracy(polynomial(features, degree), shared) for degree in range(1, 5)]
         show(name, *flat[name])
     print()
-    header("Tree kernel K", "K", "flat² + K / 2", "flat × (flat + K)")
+    print_header("Tree kernel K", "K", "flat² + K / 2", "flat × (flat + K)")
     linear, square = polynomial(6, 1), polynomial(6, 2)
     for name, spec in TREES.items():
         tree = stacked(spec, training, scored)
@@ -168,7 +160,7 @@ def kernels(size: int = 20_000, on: On = "test") -> None:
         print(f"\n{name}: {results[name]:.1f}")
     for name, accuracies in flat.items():
         lead = results["`roles`"] - max(accuracies)
-        print(f"`roles` over the best {name} flat kernel: {lead:+.2f}, {'met' if lead >= 1 else 'missed'}")
+        print(f"`roles` over the best {name} flat kernel: {lead:+.2f}, {met(lead >= 1)}")
     costs()
 
 
@@ -184,7 +176,7 @@ def all_arguments(size: int = 100_000, on: On = "test") -> None:
 
     training, scored = Arguments.sampled(size), Arguments(read(on))
     print(f"Accuracy on {scored.total} {on} arguments, trained on {len(training.inputs)}\n")
-    header("System", "Accuracy", "CPU seconds to train")
+    print_header("System", "Accuracy", "CPU seconds to train")
     started, hashed = time.process_time(), FeatureHasher(2**22).transform
     linear = LinearSVC(C=0.02, random_state=0).fit(hashed(with_pairs(training.inputs)), training.labels)
     seconds = time.process_time() - started
@@ -208,7 +200,7 @@ def curves(size: int = 8_000, on: On = "test", plot: Path = Path("docs/roles-cur
     sizes = [count // share for share in (16, 8, 4, 2, 1)]
     figure = Figure(figsize=(6, 3.6), layout="constrained")
     axes = figure.subplots()
-    header("Kernel on PAF", *map(str, sizes))
+    print_header("Kernel on PAF", *map(str, sizes))
     for kind, marker in zip(("st", "sst", "ptk"), "^so", strict=True):
         matrix = stacked(TREES["PAF"] if kind == "sst" else {"type": kind, "map": "paf"}, training, scored)
         accuracies = []
@@ -246,14 +238,14 @@ def boundaries(size: int = 20_000, on: On = "test") -> None:
         show_scores(name, [[Argument(*s) for s in each if next(waiting) == ARGUMENT] for each in own], False)
 
     labeller = RoleLabeller.train(known)
-    header("Boundaries", "Precision", "Recall", "F1")
+    print_header("Boundaries", "Precision", "Recall", "F1")
     for name, mapping in (("PAF", "paf"), ("MPAF", MPAF)):
         model = train(inputs, labels, TREES["PAF"] | {"map": mapping}, C=COST)
         show_boundaries(name, [prediction.label for prediction in model.classify(candidates)])
     show_boundaries("`role-boundaries`", [p.label for p in labeller.boundaries.classify(candidates)])
     show_boundaries("the most that the candidates allow", right)
     print()
-    header("Boundaries and roles", "Precision", "Recall", "F1")
+    print_header("Boundaries and roles", "Precision", "Recall", "F1")
     for name, system in (
         ("each argument on its own", replace(labeller, reranker=None)),
         ("re-ranked", labeller),

@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.trec_graphs import swapped
+from benchmarks.common import met
+from benchmarks.swapped_graphs import swapped
 from hdag_core import HDAGKernel
 from hdag_core.matrices.in_memory import gram, neighbors
 from hdag_core.matrices.on_disk import write_gram
@@ -37,11 +38,11 @@ def against_local(graphs, seconds, folder):
         gram(PAIRWISE, graphs[:20], scheduler=cluster.address)  # the worker's imports
         remote, remote_seconds = timed(gram, PAIRWISE, graphs, scheduler=cluster.address)
     ratio, difference = remote_seconds / local_seconds, np.abs(local - remote).max()
-    met = "yes" if ratio <= MOST_RATIO and difference < 1e-12 else "NO"
+    verdict = met(ratio <= MOST_RATIO and difference < 1e-12)
     print(f"| Graphs | Local seconds | One worker | Ratio | Largest difference | At most {MOST_RATIO} |")
     print("|---|---|---|---|---|---|")
     times = f"{local_seconds:.1f} | {remote_seconds:.1f} | {ratio:.2f}"
-    print(f"| {len(graphs):,} | {times} | {difference:.1g} | {met} |")
+    print(f"| {len(graphs):,} | {times} | {difference:.1g} | {verdict} |")
 
 
 def rates(graphs, folder):

@@ -4,7 +4,7 @@ import time
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.trec_graphs import read
+from benchmarks.common import met, trec
 from hdag_core import Graph, HDAGKernel, train
 
 KERNEL = HDAGKernel(max_size=2)
@@ -18,7 +18,7 @@ RUNS = {
 
 
 def main():
-    training, test = read("train"), read("test")
+    training, test = trec("train"), trec("test")
     graphs, test_graphs = ([Graph.model_validate(r["input"]) for r in part] for part in (training, test))
     labels, whole = [record["label"] for record in training], None
     train(graphs[:500], labels[:500], KERNEL)  # imports and compiles
@@ -29,8 +29,8 @@ def main():
         seconds = time.process_time() - start
         right = sum(p.label == r["label"] for p, r in zip(model.classify(test_graphs), test, strict=True))
         whole = whole or right
-        met = "yes" if 100 * abs(right - whole) <= len(test) else "no"
-        print(f"| {name} | {seconds:.1f} | {right / len(test):.1%} | {met} |", flush=True)
+        verdict = met(100 * abs(right - whole) <= len(test))
+        print(f"| {name} | {seconds:.1f} | {right / len(test):.1%} | {verdict} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,36 +1,29 @@
 """Training on 100,000 graphs against 10,000, each in a process of its own, on one thread."""
 
-import resource
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.trec_graphs import read, swapped
+from benchmarks.common import met, peak_bytes, trec
+from benchmarks.swapped_graphs import swapped
 from hdag_core import HDAGKernel, train
 
 KERNEL = HDAGKernel(max_size=2)
 MOST_RATIO, MOST_GB = 15, 4
 
 
-def peak_gb():
-    return (
-        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-    )
-
-
 def run(count, method):
     graphs, labels = swapped(count)
     with threadpool_limits(1):
         train(graphs[:500], labels[:500], KERNEL, method="linear")  # imports and compiles
-        before, start = peak_gb(), time.process_time()
+        before, start = peak_bytes() / 1e9, time.process_time()
         model = train(graphs, labels, KERNEL, method=method, workers=1)
         seconds = time.process_time() - start
-    test = read("test")
+    test = trec("test")
     predictions = model.classify([record["input"] for record in test])
     right = sum(p.label == record["label"] for p, record in zip(predictions, test, strict=True))
-    return model.training["method"], seconds, before, peak_gb(), right / len(test)
+    return model.training["method"], seconds, before, peak_bytes() / 1e9, right / len(test)
 
 
 def main():
@@ -44,9 +37,9 @@ def main():
     small, large = results
     ratio, peak = large[1] / small[1], large[3]
     print("\n| Target | Measured | Met |\n|---|---|---|")
-    met = ratio <= MOST_RATIO and small[0] == large[0]
-    print(f"| At most {MOST_RATIO} times the time, same method | {ratio:.1f} | {'yes' if met else 'NO'} |")
-    print(f"| Within {MOST_GB} GB, inputs included | {peak:.2f} | {'yes' if peak <= MOST_GB else 'NO'} |")
+    in_time = ratio <= MOST_RATIO and small[0] == large[0]
+    print(f"| At most {MOST_RATIO} times the time, same method | {ratio:.1f} | {met(in_time)} |")
+    print(f"| Within {MOST_GB} GB, inputs included | {peak:.2f} | {met(peak <= MOST_GB)} |")
 
 
 if __name__ == "__main__":

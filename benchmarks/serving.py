@@ -1,7 +1,5 @@
 """What the benchmarks of the service share."""
 
-import gzip
-import os
 import socket
 import tempfile
 import time
@@ -10,14 +8,10 @@ from pathlib import Path
 
 import orjson
 
+from benchmarks.common import trec
 from tests.support.servers import RedisServer, Server
 
 KERNEL = {"type": "hdag", "max_size": 2}
-
-
-def trec(part):
-    with gzip.open(Path(os.environ["HDAG_SHARED_DIR"], f"data/trec-qc/{part}.graphs.jsonl.gz")) as file:
-        return [orjson.loads(line) for line in file]
 
 
 @contextmanager
@@ -74,7 +68,3 @@ class Connection:
         piece = self.socket.recv(1 << 16)
         assert piece, "the server closed the connection"
         return piece
-
-
-def met(condition):
-    return "met" if condition else "MISSED"

@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.common import met
 from hdag_core import kernel_from_spec
 
 RATE_CLASS = "HUM"  # its model gives the support vectors
@@ -98,10 +99,6 @@ def compare_training(paths: list[Path], count: int, their_seconds: float, their_
     print(f"| CPU seconds | {their_seconds:.1f} | {seconds:.2f} | {ratio:.0f} | 20 | {met(ratio >= 20)} |")
     print(f"| Accuracy | {their_accuracy:.1%} | {float(accuracy):.1%} | | | |")
     print(f"| Peak MB | | {peak / 1e6:.0f} | | under {allowed / 1e6:.0f} | {met(peak < allowed)} |")
-
-
-def met(condition: bool) -> str:
-    return "yes" if condition else "NO"
 
 
 def main() -> None:

@@ -5,18 +5,16 @@
 Each figure is from a new process, and counts the loading of spaCy and its pipeline.
 """
 
-import csv
 import multiprocessing
-import os
 import time
-from pathlib import Path
+
+from benchmarks.common import met, peak_bytes, read_table
 
 MOST_RATIO, MOST_BYTES = 2.0, 2e9
 
 
 def column(name):
-    with Path(os.environ["HDAG_SHARED_DIR"], "data/trec-qc/train.csv").open(encoding="utf-8") as file:
-        return [row[name] for row in csv.DictReader(file)]
+    return read_table("trec-qc/train.csv")[name].tolist()
 
 
 def parse():
@@ -36,9 +34,7 @@ def measured(work, *arguments):
     """Seconds on the clock and on the CPU, and the peak memory."""
     start = time.perf_counter(), time.process_time()
     work(*arguments)
-    seconds = time.perf_counter() - start[0], time.process_time() - start[1]
-    with Path("/proc/self/status").open() as status:  # ru_maxrss would count the parent's memory too
-        return *seconds, next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024
+    return time.perf_counter() - start[0], time.process_time() - start[1], peak_bytes()
 
 
 def in_new_process(*call):
@@ -54,7 +50,7 @@ def main():
     print(f"| spaCy's parsing alone | {parsing:.1f} | {cpu:.1f} | 1 | {memory / 1e9:.2f} GB | |")
     for name, labels in (("6 classes", "label"), ("50 classes", "fine")):
         seconds, cpu, memory = in_new_process(train, labels)
-        verdict = "met" if seconds <= MOST_RATIO * parsing and memory < MOST_BYTES else "missed"
+        verdict = met(seconds <= MOST_RATIO * parsing and memory < MOST_BYTES)
         figures = f"{seconds:.1f} | {cpu:.1f} | {seconds / parsing:.2f} | {memory / 1e9:.2f} GB"
         print(f"| Training `english`, {name} | {figures} | {verdict} |")
 

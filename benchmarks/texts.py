@@ -1,12 +1,9 @@
 """What the benchmarks on raw text share."""
 
 import argparse
-import csv
-import os
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import orjson
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
@@ -18,17 +15,6 @@ from hdag_core.learning.folds import splits
 from hdag_core.learning.problem import Problem
 
 FOLDS, SEED, C = 5, 0, 10.0
-
-
-def shared_data(path):
-    return Path(os.environ["HDAG_SHARED_DIR"], "data", path)
-
-
-def read_table(path):
-    """Each column as an array."""
-    with shared_data(path).open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
-    return {name: np.array([row[name] for row in rows], object) for name in rows[0]}
 
 
 def argument_parser(doc):
@@ -94,12 +80,3 @@ def tfidf_cross_validated(strings, labels, groups=None, **options):
 
 def percent(fraction):
     return f"{100 * fraction:.1f}"
-
-
-def print_header(*names):
-    print_row(*names)
-    print("|---" * len(names) + "|")
-
-
-def print_row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)

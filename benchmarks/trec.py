@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import texts as shared
-from benchmarks.texts import percent, print_header, print_row
+from benchmarks.common import met, print_header, print_row, read_table
+from benchmarks.texts import percent
 from hdag_core.learning.evaluation import evaluate_gram
 
 TFIDF = "TF-IDF, linear SVM"
@@ -78,15 +79,15 @@ def main():
     parser = shared.argument_parser(__doc__)
     parser.add_argument("--plot", type=Path, help="where to draw the learning curves")
     options = parser.parse_args()
-    train, test = (shared.read_table(f"trec-qc/{name}.csv") for name in ("train", "test"))
+    train, test = (read_table(f"trec-qc/{name}.csv") for name in ("train", "test"))
     print_header("System", "5-fold, coarse / fine", "Test, coarse / fine", "5-fold target")
     curves = {}
 
     def show(name, folded, tested, curve):
         verdict = ""
         if name in TARGETS:
-            met = all(np.greater_equal(folded, TARGETS[name]))
-            verdict = f"{' / '.join(map(percent, TARGETS[name]))}: {'met' if met else 'missed'}"
+            reached = all(np.greater_equal(folded, TARGETS[name]))
+            verdict = f"{' / '.join(map(percent, TARGETS[name]))}: {met(reached)}"
         print_row(name, " / ".join(map(percent, folded)), " / ".join(map(percent, tested)), verdict)
         curves[name] = curve
 

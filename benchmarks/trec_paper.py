@@ -4,7 +4,7 @@ python -m benchmarks.trec_paper
 """
 
 from benchmarks import texts as shared
-from benchmarks.texts import print_header, print_row
+from benchmarks.common import print_header, print_row, read_table
 
 SIZES = (1, 2, 3, 4)
 TYPES = {
@@ -38,7 +38,7 @@ def kernels(size):
 
 def main():
     options = shared.argument_parser(__doc__).parse_args()
-    train = shared.read_table("trec-qc/train.csv")
+    train = read_table("trec-qc/train.csv")
     tasks = [[int(belongs(fine)) for fine in train["fine"]] for belongs in TYPES.values()]
     print_header(
         "Kernel", "Size", *(f"{name} ({sum(labels)})" for name, labels in zip(TYPES, tasks, strict=True))

@@ -4,7 +4,8 @@ python -m benchmarks.trec_trees
 """
 
 from benchmarks import texts as shared
-from benchmarks.texts import percent, print_header, print_row
+from benchmarks.common import print_header, print_row, read_table
+from benchmarks.texts import percent
 
 
 def smoothed(kernel, shape, source):
@@ -29,7 +30,7 @@ SUMMED = ("SST with WordNet, GRCT", "PTK with word vectors, LCT")
 
 def main():
     options = shared.argument_parser(__doc__).parse_args()
-    train, test = (shared.read_table(f"trec-qc/{name}.csv") for name in ("train", "test"))
+    train, test = (read_table(f"trec-qc/{name}.csv") for name in ("train", "test"))
 
     def figures(gram):
         results = (

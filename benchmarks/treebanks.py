@@ -7,7 +7,7 @@ A result counts if its JSON form passes validation again and it holds each of th
 
 import gzip
 
-from benchmarks.texts import print_header, print_row, shared_data
+from benchmarks.common import print_header, print_row, shared_data
 from hdag_core.language.anchors import words_of
 from hdag_core.mappings.base import MAPPINGS
 from hdag_core.structures.inputs import parse_input

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats, compiled
+from hdag_core.engine.arrays import Floats, Ints, compiled
 from hdag_core.engine.features import Features
 from hdag_core.errors import LimitError
 from hdag_core.lazy import lazy
@@ -121,18 +121,24 @@ def weighted_sums(rows: Batch, columns: Batch, coefficients: Floats) -> Floats:
     return sums
 
 
-def nearest(rows: Batch, columns: Batch, count: int) -> tuple[np.ndarray, Floats]:
+def largest(values: Floats, count: int) -> tuple[Ints, Floats]:
     """The columns and values of each row's `count` largest cells, in order. Ties go to the first."""
+    columns = np.empty((len(values), count), np.int64)
+    for row, cells in enumerate(values):
+        contenders = np.flatnonzero(cells >= np.partition(cells, -count)[-count])
+        columns[row] = contenders[np.argsort(-cells[contenders], kind="stable")[:count]]
+    return columns, np.take_along_axis(values, columns, axis=1)
+
+
+def nearest(rows: Batch, columns: Batch, count: int) -> tuple[Ints, Floats]:
+    """The `largest` cells, without holding the matrix."""
     count = min(count, columns.size)
     announce("holding the neighbours", 0.0, 16.0 * rows.size * count)
     indexes = np.zeros((rows.size, count), np.int64)
     values = np.zeros((rows.size, count))
 
-    def keep(start: int, _stop: int, tile: Floats) -> None:
-        for row, cells in enumerate(tile, start):
-            contenders = np.flatnonzero(cells >= np.partition(cells, -count)[-count])
-            indexes[row] = contenders[np.argsort(-cells[contenders], kind="stable")[:count]]
-            values[row] = cells[indexes[row]]
+    def keep(start: int, stop: int, tile: Floats) -> None:
+        indexes[start:stop], values[start:stop] = largest(tile, count)
 
     each_tile(rows, columns, keep)
     return indexes, values

@@ -18,7 +18,7 @@ try:
     import dask
     import distributed
 except ImportError:
-    raise ResourceError("a scheduler needs Dask; install it with: pip install 'hdag[cluster]'") from None
+    raise ResourceError("a scheduler needs Dask; in hdag's folder, run: pip install '.[cluster]'") from None
 
 CONNECT_SECONDS = 10.0
 WORKERLESS_SECONDS = 60.0  # long enough for a killed worker to be restarted

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints
-from hdag_core.engine.batch import TILE_CELLS, TILE_ROWS, Tiles, checked
+from hdag_core.engine.batch import TILE_CELLS, TILE_ROWS, Tiles, checked, largest
 from hdag_core.errors import ResourceError, located
 from hdag_core.kernels.base import Kernel, KernelLike, kernel_from_spec
 from hdag_core.lazy import lazy
@@ -69,7 +69,7 @@ class Comparison:
                 reach = start + last if self.triangle else width
                 values[first:last, :reach] = checked(self.tiles.compute(start + first, start + last, reach))
                 values[first:last, reach:] = 0
-        return values if self.top_k is None else _largest(values, self.top_k)
+        return values if self.top_k is None else largest(values, self.top_k)
 
     def plan(self, first: int, seconds: float, band_seconds: float, at_once: int) -> list[tuple[int, int]]:
         """The bands from row `first` on, if the whole rectangle takes `seconds`."""
@@ -106,15 +106,6 @@ class Comparison:
         watch = current().watch
         with running(watch=watch and (lambda step, *_: watch(step, runs[0][0], self.shape[0]))):
             return run_all("comparing", lambda run: (*run, self.band(*run)), runs)
-
-
-def _largest(values: Floats, count: int) -> tuple[Ints, Floats]:
-    """Ties go to the first column."""
-    columns = np.empty((len(values), count), np.int64)
-    for row, cells in enumerate(values):
-        contenders = np.flatnonzero(cells >= np.partition(cells, -count)[-count])
-        columns[row] = contenders[np.argsort(-cells[contenders], kind="stable")[:count]]
-    return columns, np.take_along_axis(values, columns, axis=1)
 
 
 def mirror(values: Floats, side: int = 1024) -> None:

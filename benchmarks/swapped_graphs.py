@@ -1,30 +1,17 @@
-"""The TREC question graphs, and as many more as wanted, made from them by swapping words."""
+"""As many graphs as wanted, made from the TREC questions by swapping words."""
 
-import gzip
-import os
 import random
-import sys
 from collections import defaultdict
-from pathlib import Path
 
-import orjson
-
+from benchmarks.common import trec
 from hdag_core import Graph
 
 SWAPPED_SHARE = 0.3
 
 
-def read(part):
-    """The records of the part `train` or `test`."""
-    if "HDAG_SHARED_DIR" not in os.environ:
-        sys.exit("set HDAG_SHARED_DIR to the folder that holds data/trec-qc")
-    with gzip.open(Path(os.environ["HDAG_SHARED_DIR"], "data/trec-qc", f"{part}.graphs.jsonl.gz")) as file:
-        return [orjson.loads(line) for line in file]
-
-
 def swapped(count, seed=0):
     """`count` distinct graphs and their labels. Each word may give way to another of the same tag."""
-    records, words = read("train"), defaultdict(list)
+    records, words = trec("train"), defaultdict(list)
     for record in records:
         for node in record["input"]["nodes"]:
             words[_tag(node)].append(node["attributes"])
