@@ -1,5 +1,9 @@
-"""Training on 100,000 graphs against 10,000, each in a process of its own, on one thread."""
+"""Training on 100,000 graphs against 10,000, each in a process of its own, on one thread.
 
+The two sizes take three turns each, and the ratio is of their median times.
+"""
+
+import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
 
@@ -11,6 +15,7 @@ from hdag_core import HDAGKernel, train
 
 KERNEL = HDAGKernel(max_size=2)
 MOST_RATIO, MOST_GB = 15, 4
+TURNS = 3
 
 
 def run(count, method):
@@ -30,14 +35,14 @@ def main():
     print("| Graphs | Method | CPU seconds | GB before training | Peak GB | Test accuracy |")
     print("|---|---|---|---|---|---|")
     results = []
-    for count, method in ((10_000, "linear"), (100_000, "auto")):
+    for count, method in ((10_000, "linear"), (100_000, "auto")) * TURNS:
         with ProcessPoolExecutor(1) as pool:
             results.append(pool.submit(run, count, method).result())
         print("| {:,} | {} | {:.1f} | {:.2f} | {:.2f} | {:.1%} |".format(count, *results[-1]), flush=True)
-    small, large = results
-    ratio, peak = large[1] / small[1], large[3]
+    methods, seconds, _, peaks, _ = zip(*results, strict=True)
+    ratio, peak = statistics.median(seconds[1::2]) / statistics.median(seconds[::2]), max(peaks)
     print("\n| Target | Measured | Met |\n|---|---|---|")
-    in_time = ratio <= MOST_RATIO and small[0] == large[0]
+    in_time = ratio <= MOST_RATIO and len(set(methods)) == 1
     print(f"| At most {MOST_RATIO} times the time, same method | {ratio:.1f} | {met(in_time)} |")
     print(f"| Within {MOST_GB} GB, inputs included | {peak:.2f} | {met(peak <= MOST_GB)} |")
 

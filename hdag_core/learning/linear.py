@@ -74,11 +74,14 @@ def _binary(vectors: Vectors, positive: np.ndarray, costs: Floats) -> Machine:
     if positive.all() or not positive.any() or not vectors.length:  # a fold can lack a rare class
         return np.zeros(vectors.width), float(np.sign(signs @ costs))
     solver = LinearSVC(loss="hinge", intercept_scaling=vectors.constant)
-    return _by_working_sets(
-        lambda chosen: _fit(solver, vectors.rows(chosen), signs[chosen], costs[chosen]),
-        lambda weights, bias: 1 - signs * (vectors.times(weights) + bias),
-        _first_set(vectors, signs),
-    )
+
+    def solve(chosen: Ints) -> Machine:
+        return _fit(solver, vectors.rows(chosen), signs[chosen], costs[chosen])
+
+    first = _first_set(vectors, signs)
+    if len(first) == len(signs):
+        return solve(first)
+    return _by_working_sets(solve, lambda weights, bias: 1 - signs * (vectors.times(weights) + bias), first)
 
 
 def _regression(vectors: Vectors, problem: Problem) -> Machine:

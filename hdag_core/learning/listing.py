@@ -102,8 +102,10 @@ class Listing:
         wanted = np.unique(np.concatenate([_strongest(weights, output) for output in range(len(weights))]))
         held = self.matrix[:, np.flatnonzero(np.isin(self.shared_keys, wanted))].tocoo()
         # Each feature goes to the holder that has most of the others.
-        order = np.argsort(-np.bincount(held.row)[held.row], kind="stable")
-        of_shared = held.row[order][np.unique(held.col[order], return_index=True)[1]]
+        order = np.argsort(-np.bincount(held.row), kind="stable")
+        best = np.full(held.shape[1], len(order) - 1)
+        np.minimum.at(best, held.col, np.argsort(order)[held.row])
+        of_shared = order[best]
         of_own = (
             np.searchsorted(self.own.offsets, np.flatnonzero(np.isin(self.own.keys, wanted)), "right") - 1
         )
