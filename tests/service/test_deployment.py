@@ -28,11 +28,25 @@ def test_the_manual_names_every_setting():
     assert [name for name in Settings.model_fields if f"`HDAG_{name.upper()}`" not in manual] == []
 
 
-def test_the_manuals_commands_run(server, tmp_path):
+def shell_blocks(page):
+    return re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def output_of(script, server, folder):
     program("curl")
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "api.md").read_text(), re.DOTALL)
-    script = "\n".join(blocks).replace("localhost:8000", server.url)
+    script = script.replace("localhost:8000", server.url)
     script = script.replace("curl ", "curl --fail --silent --noproxy 127.0.0.1 ")
-    output = subprocess.check_output(["bash", "-ec", script], cwd=tmp_path, text=True, timeout=200)
+    return subprocess.check_output(["bash", "-ec", script], cwd=folder, text=True, timeout=200)
+
+
+def test_the_readmes_requests_get_the_replies_that_it_shows(server, tmp_path):
+    [script] = [block for block in shell_blocks("README.md") if block.startswith("curl")]
+    output = output_of(script, server, tmp_path)
+    similarity, prediction = re.findall(r"^# (.*)", script, re.MULTILINE)
+    assert output.startswith(similarity + prediction.partition("...")[0])
+
+
+def test_the_manuals_commands_run(server, tmp_path):
+    output = output_of("\n".join(shell_blocks("docs/api.md")), server, tmp_path)
     assert '"label":"number"' in output and '"name":"copy"' in output and '"matrix"' in output
     assert np.load(tmp_path / "gram.npy").shape == (3, 3)
