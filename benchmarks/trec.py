@@ -20,6 +20,7 @@ KERNELS = {
 }
 TARGETS = {"`english`": (0.905, 0.85), "`english-embeddings`": (0.923, 0.873)}
 COLUMNS = ("label", "fine")
+TOKENS = {"token_pattern": r"\w+|[^\w\s]"}  # with punctuation and single letters, which is best on the folds
 SIZES = (100, 200, 500, 1000, 2000, 4000)
 
 
@@ -33,15 +34,17 @@ def learning_curve(labels, accuracy):
 def tfidf_results(train, test):
     strings, labels = train["text"], train["label"]
     folded, costs = zip(
-        *(shared.tfidf_cross_validated(strings, train[name]) for name in COLUMNS), strict=True
+        *(shared.tfidf_cross_validated(strings, train[name], **TOKENS) for name in COLUMNS), strict=True
     )
     tested = [
-        shared.tfidf_accuracy(strings, train[name], test["text"], test[name], cost)
+        shared.tfidf_accuracy(strings, train[name], test["text"], test[name], cost, **TOKENS)
         for name, cost in zip(COLUMNS, costs, strict=True)
     ]
 
     def accuracy(used, held):
-        return shared.tfidf_accuracy(strings[used], labels[used], strings[held], labels[held], costs[0])
+        return shared.tfidf_accuracy(
+            strings[used], labels[used], strings[held], labels[held], costs[0], **TOKENS
+        )
 
     return folded, tested, learning_curve(labels, accuracy)
 

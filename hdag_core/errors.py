@@ -101,3 +101,7 @@ def quoted(text: object, longest: int = 60) -> str:
     """A user's name or label, short enough for a message."""
     shown = repr(text)
     return shown if len(shown) <= longest else shown[: longest - 1] + "…"
+
+
+def install_advice(command: str) -> str:
+    return f"in hdag's Python environment (after `make`, activate .venv), run: {command}"

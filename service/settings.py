@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ByteSize, Field, PositiveFloat, PositiveInt, RedisDsn
+from pydantic import BaseModel, ByteSize, Field, PositiveFloat, PositiveInt, RedisDsn, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 Bytes = Annotated[ByteSize, Field(gt=0)]
@@ -80,6 +80,14 @@ class Settings(Limits, BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = Field(
         "info", description="info writes a line for each request"
     )
+
+    @field_validator("model_dir")
+    @classmethod
+    def _can_be_a_folder(cls, folder: Path) -> Path:
+        for path in (folder, *folder.parents):
+            if path.exists() and not path.is_dir():
+                raise ValueError(f"{path} is a file; name a folder")
+        return folder
 
     def scheduler_for(self, cells: int) -> str | None:
         return self.scheduler if cells >= self.scheduler_min_cells else None

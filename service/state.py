@@ -61,6 +61,7 @@ class Service:
         self.capacity.stop_all(*SHUTTING_DOWN)
 
     def _prepare(self, loop: asyncio.AbstractEventLoop) -> None:
+        log.info("loading the engine; a first start compiles it, which takes up to a minute")
         try:
             try:
                 install_demo(self.models)

@@ -39,7 +39,8 @@ def decoded(content: bytes, encoding: str = "utf-8") -> str:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
         lines = (content[: error.start] + b".").splitlines()
-        likely = "utf-16" if b"\0" in content[:100] else "latin-1"
+        # cp1252 reads Latin-1 text too, while latin-1 would silently garble Excel's quotes and €.
+        likely = "utf-16" if b"\0" in content[:100] else "cp1252"
         raise DataFileError(
             f"the byte 0x{content[min(error.start, len(content) - 1)]:02X} is not {encoding}; save the "
             f"file as UTF-8, or name its encoding, as in --encoding {likely}",

@@ -11,7 +11,7 @@ from hdag_core.language.treebank import parse_of
 from hdag_core.runtime import announce
 from hdag_core.structures.base import Structure, convert_each, nfc
 from hdag_core.structures.conllu import Conllu
-from hdag_core.structures.inputs import Views
+from hdag_core.structures.inputs import Views, choose_a_view
 from hdag_core.structures.tokens import Text
 
 Analysis = TypeVar("Analysis")
@@ -37,7 +37,7 @@ def texts_or_conllu(inputs: Sequence[Structure], reader: str) -> list[Text | Con
     def checked(structure: Structure) -> Text | Conllu:
         if isinstance(structure, Text | Conllu):
             return structure
-        remedy = "name one with `view`" if isinstance(structure, Views) else "give those, or leave it out"
+        remedy = choose_a_view(structure) if isinstance(structure, Views) else "give those, or leave it out"
         raise InputError(
             f"{reader} reads text and CoNLL-U, and this input is of the shape {structure.shape!r}; {remedy}"
         )

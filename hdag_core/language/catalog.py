@@ -14,10 +14,12 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import Field, TypeAdapter, ValidationError
 from xxhash import xxh3_64
 
-from hdag_core.errors import ResourceError
+from hdag_core.errors import ResourceError, install_advice
 
 # Plain enough to go into a message's install command as it is.
 ResourceName = Annotated[str, Field(strict=True, max_length=100, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$")]
+
+EXTRAS = {"text": "spacy", "embeddings": "onnxruntime 'tokenizers<1' huggingface-hub"}
 
 _NAMED = TypeAdapter(dict[ResourceName, str])
 
@@ -37,9 +39,8 @@ def optional_module(name: str, extra: str) -> Any:
     try:
         return import_module(name)
     except ImportError as error:
-        raise ResourceError(
-            f"{name} cannot be imported ({error}); in hdag's folder, run: pip install '.[{extra}]'"
-        ) from None
+        remedy = install_advice(f"pip install {EXTRAS[extra]}")
+        raise ResourceError(f"{name} cannot be imported ({error}); {remedy}") from None
 
 
 def fingerprint(*files: Path) -> str:

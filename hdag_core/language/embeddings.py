@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hdag_core.errors import ResourceError, quoted
+from hdag_core.errors import ResourceError, install_advice, quoted
 from hdag_core.language.analysis import analysed_once, texts_or_conllu
 from hdag_core.language.catalog import Loaded, configured, fingerprint, optional_module
 from hdag_core.language.treebank import parse_of
@@ -154,7 +154,9 @@ def _files(name: str) -> tuple[Path, Path]:
         raise ResourceError(f"{error} && {command}") from None
     model, tokenizer = (hub.try_to_load_from_cache(REPOSITORIES[name], file) for file in FILES)
     if not (isinstance(model, str) and isinstance(tokenizer, str)):
-        raise ResourceError(f"the embedding model {quoted(name)} is not on this machine; run: {command}")
+        raise ResourceError(
+            f"the embedding model {quoted(name)} is not on this machine; {install_advice(command)}"
+        )
     return Path(model), Path(tokenizer)
 
 

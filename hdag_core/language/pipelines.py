@@ -10,8 +10,8 @@ from typing import Any
 
 import orjson
 
-from hdag_core.errors import InputError, LimitError, ResourceError, quoted
-from hdag_core.language.catalog import Loaded, configured, optional_module
+from hdag_core.errors import InputError, LimitError, ResourceError, install_advice, quoted
+from hdag_core.language.catalog import EXTRAS, Loaded, configured, optional_module
 from hdag_core.language.parse import Parse
 from hdag_core.language.treebank import noun_chunks
 from hdag_core.runtime import announce, report
@@ -120,11 +120,11 @@ def _source(name: str) -> str:
         f"pip install ginza {name}" if name.startswith("ja_ginza") else f"python -m spacy download {name}"
     )
     if not _version("spacy"):
-        command = f"pip install '.[text]' && {command}"
+        command = f"pip install {EXTRAS['text']} && {command}"
     known = f" (there are: {', '.join(pipeline_names())})" if pipeline_names() else ""
     raise ResourceError(
-        f"the spaCy pipeline {quoted(name)} is not installed{known}; name its folder in HDAG_PIPELINES, or "
-        f"run: {command}"
+        f"the spaCy pipeline {quoted(name)} is not installed, nor named in HDAG_PIPELINES{known}; "
+        + install_advice(command)
     )
 
 

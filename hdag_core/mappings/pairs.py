@@ -17,7 +17,7 @@ def as_pairs(inputs: Sequence[Structure], sides: tuple[str, str], reader: str) -
         if not isinstance(structure, Views):
             raise InputError(
                 f"{reader} reads the views {quoted(sides[0])} and {quoted(sides[1])}, and this input is of "
-                f"the shape {structure.shape!r}; give it as views"
+                f'the shape {structure.shape!r}; give it as {{"views": {{...}}}} or, to rank, give a `query`'
             )
         for side in sides:
             structure.members(side)

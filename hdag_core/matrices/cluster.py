@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from itertools import cycle
 from typing import Any
 
-from hdag_core.errors import InputError, ResourceError, quoted
+from hdag_core.errors import InputError, ResourceError, install_advice, quoted
 from hdag_core.matrices.comparison import Band, ClusterError, Comparison
 from hdag_core.runtime import report
 
@@ -18,7 +18,7 @@ try:
     import dask
     import distributed
 except ImportError:
-    raise ResourceError("a scheduler needs Dask; in hdag's folder, run: pip install '.[cluster]'") from None
+    raise ResourceError("a scheduler needs Dask; " + install_advice("pip install distributed")) from None
 
 CONNECT_SECONDS = 10.0
 WORKERLESS_SECONDS = 60.0  # long enough for a killed worker to be restarted

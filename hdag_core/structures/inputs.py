@@ -43,10 +43,12 @@ class Views(Structure):
 
     def members(self, name: str) -> tuple[Structure, ...]:
         if name not in self.views:
-            names = ", ".join(quoted(known) for known in list(self.views)[:20]) or "none"
-            raise InputError(f"there is no view {quoted(name)}; this input has: {names}")
+            raise InputError(f"there is no view {quoted(name)}; this input has: {self.listed_names()}")
         view = self.views[name]
         return view if isinstance(view, tuple) else (view,)
+
+    def listed_names(self) -> str:
+        return ", ".join(quoted(name) for name in list(self.views)[:20]) or "none"
 
 
 Input = Annotated[
@@ -99,7 +101,18 @@ def inside(structure: Structure) -> Iterator[Structure]:
         yield structure
 
 
+def choose_a_view(found: Views) -> str:
+    preset = ", or take a kernel for pairs, such as `answers`" if "answer" in found.views else ""
+    return f"name one with `view` (this input has: {found.listed_names()}){preset}"
+
+
 def wrong_shape(reader: str, shapes: str, found: Structure) -> InputError:
     """The error of a kernel or a mapping that was given what it cannot read."""
-    remedy = "name one with `view`" if isinstance(found, Views) else "give one of those, or add a `map`"
+    remedy = "give one of those, or add a `map`"
+    if isinstance(found, Views):
+        remedy = choose_a_view(found)
+    elif shapes == "trees" and isinstance(found, Text) and found.text.lstrip().startswith("("):
+        remedy = 'give a tree as {"tree": "(...)"}, or in a column named tree'
+    elif shapes == "trees" and isinstance(found, Text | Conllu):
+        remedy = 'to parse it into one, add a mapping such as "map": "grct"'
     return InputError(f"{reader} reads {shapes}, and this input is of the shape {found.shape!r}; {remedy}")

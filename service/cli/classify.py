@@ -1,5 +1,6 @@
 """`hdag classify`: a model's answers for the inputs in a file."""
 
+import codecs
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +12,9 @@ from typer import Argument, Option
 from hdag_core.errors import InputError
 from hdag_core.formats.tables import table_bytes
 from hdag_core.learning.model import Model
-from hdag_core.structures.base import nfc
+from hdag_core.mappings.pairs import QUESTION_AND_ANSWER
+from hdag_core.structures.base import Structure, nfc
+from hdag_core.structures.inputs import Views
 from hdag_core.structures.tokens import Text
 from service.cli import app
 from service.cli.options import (
@@ -65,6 +68,7 @@ def classify(
                     answer["explanation"] = explanation
     with output_file(output) as stream:
         if delimiter := DELIMITERS.get(kind_of(output)):
+            stream.write(codecs.BOM_UTF8)  # without it, Excel garbles whatever is not ASCII
             stream.write(table_bytes(_table(data, answers), delimiter))
         else:
             for example, answer in zip(data.examples, answers, strict=True):
@@ -110,19 +114,28 @@ def _answers(model: Model, data: Data) -> list[Answer]:
     return answers
 
 
+def _texts(structure: Structure) -> dict[str, str]:
+    """A text, or a pair's two texts, by the name of its column."""
+    parts: dict[str, object] = {"text": structure}
+    if isinstance(structure, Views):
+        parts = {side: structure.views.get(side) for side in QUESTION_AND_ANSWER}
+    return {name: part.text for name, part in parts.items() if isinstance(part, Text)}
+
+
 def _table(data: Data, answers: list[Answer]) -> Iterator[list[Any]]:
-    has_text = any(isinstance(structure, Text) for structure in data.inputs)
+    texts = list(map(_texts, data.inputs))
+    text_columns = dict.fromkeys((name for found in texts for name in found), "")
     for index, (example, answer) in enumerate(zip(data.examples, answers, strict=True)):
-        cells: Answer = {"line": example.line}
-        if has_text:
-            cells["text"] = example.input.text if isinstance(example.input, Text) else ""
+        cells: Answer = {"line": example.line, **text_columns, **texts[index]}
         for name, value in answer.items():
             if name in ("scores", "probabilities"):
                 prefix = "score" if name == "scores" else "probability"
                 cells |= {f"{prefix} {label}": number for label, number in value.items()}
             elif name == "explanation":
                 for side in ("for", "against"):
-                    cells[side] = "; ".join(item["feature"] for item in value[side][:FEATURES_A_CELL])
+                    # Several terms of a sum may hold the same feature.
+                    names = list(dict.fromkeys(item["feature"] for item in value[side]))
+                    cells[side] = "; ".join(names[:FEATURES_A_CELL])
             else:
                 cells[name] = value
         if index == 0:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import orjson
 from typer import Argument, Option
 
-from hdag_core.errors import InputError, quoted
+from hdag_core.errors import InputError, located, quoted
 from hdag_core.kernels.base import Kernel
 from hdag_core.learning import evaluation
 from hdag_core.learning.metrics import Evaluation
@@ -89,6 +89,10 @@ def evaluate(
     results = {}
     with working(workers):
         data, held_out = read_data(file, reading, task), read_data(test, reading, task) if test else None
+        for later in list(kernels.values())[1:]:  # so that its refusal does not cost the others' results
+            first = data.inputs_for(later)[:1]
+            with data.by_line(), located("inputs"):
+                later.fit(first).read(first)
         for given, chosen in kernels.items():
             with _by_line(data, held_out):
                 results[given] = evaluation.evaluate(

@@ -17,7 +17,7 @@ from typer import Option
 from hdag_core.errors import InputError, quoted
 from hdag_core.files import written_atomically
 from hdag_core.formats.examples import DataFileError, Example, Format, ReadOptions, described, tally
-from hdag_core.formats.models import open_model
+from hdag_core.formats.models import is_svmlight_model, open_model
 from hdag_core.formats.reading import by_line, read_examples, suited_to, usable
 from hdag_core.formats.source import decoded
 from hdag_core.kernels.base import KERNELS, Kernel, kernel_from_spec, presets
@@ -29,6 +29,7 @@ from hdag_core.runtime import running
 from hdag_core.structures.base import Structure
 
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
+WORKBOOKS = (".xlsx", ".xls", ".ods")
 
 KernelOption = Annotated[
     str,
@@ -64,7 +65,7 @@ def _column(help: str, metavar: str = "NAME") -> Any:
 
 _READ_OPTIONS = {
     "format": Annotated[Format | None, Option(help="The data's format.  [default: by name and content]")],
-    "encoding": Annotated[str, Option(metavar="NAME", help="The data's encoding, such as latin-1.")],
+    "encoding": Annotated[str, Option(metavar="NAME", help="The data's encoding, such as cp1252.")],
     "text_column": _column("The column, JSON key or KeLP part that holds the input.  [default: text]"),
     "label_column": _column(
         "The column, JSON key or CoNLL-U comment that holds the label.  [default: label]"
@@ -153,10 +154,13 @@ def note(message: str) -> None:
 
 def load_model(path: Path, encoding: str = "utf-8") -> Model:
     """A model file of ours or of SVM-light-TK."""
+    content = path.read_bytes()
     try:
-        model = open_model(path.read_bytes(), encoding)
+        model = open_model(content, encoding)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        is_text = content[:100].isascii() and b"\0" not in content[:100] and not is_svmlight_model(content)
+        hint = ". If it is the data, check the order of the arguments" if content and is_text else ""
+        raise InputError(f"{path}: {error}{hint}") from None
     for difference in model.training.get("notes", ()):
         note(difference)
     return model
@@ -169,6 +173,8 @@ def check_output(output: Path | None, *inputs: Path | None) -> None:
     folder = output.resolve().parent
     if output.is_dir():
         raise InputError(f"{output} is a folder; name a file to write")
+    if kind_of(output) in WORKBOOKS:
+        raise InputError(f"{output}: hdag writes no workbooks; for a table, name a .csv file")
     if not folder.is_dir():
         raise InputError(f"{output}: there is no folder {folder}; make it first")
     if not os.access(folder, os.W_OK):

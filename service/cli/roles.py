@@ -28,7 +28,7 @@ app.add_typer(roles, name="roles")
 FILE_HELP = "Sentences with their propositions, as JSON Lines; - is standard input."
 File = Annotated[Path, Argument(metavar="FILE", help=FILE_HELP)]
 Folder = Annotated[Path, Argument(metavar="FOLDER", help="What `hdag roles train` wrote.")]
-Encoding = Annotated[str, Option(metavar="NAME", help="The file's encoding, such as latin-1.")]
+Encoding = Annotated[str, Option(metavar="NAME", help="The file's encoding, such as cp1252.")]
 SkipInvalid = Annotated[bool, Option("--skip-invalid", help="Report what cannot be used, and go on.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 

@@ -10,8 +10,9 @@ from pydantic import BaseModel, Field
 
 from hdag_core.kernels.base import KERNELS, kernel_from_spec, presets
 from hdag_core.language.resources import available
-from hdag_core.language.wordnet import wordnet_versions
 from hdag_core.mappings.base import MAPPINGS
+from hdag_core.mappings.parsed import AttributeMapping
+from hdag_core.specs import Spec
 from service.inline import reads_resources
 from service.keys import MAY_USE
 from service.metrics import exposition
@@ -36,11 +37,15 @@ def version() -> str:
         return "unknown"  # a checkout that is not installed
 
 
-def _is_available(preset: str) -> bool:
+def is_available(preset: str) -> bool:
     """Told from the resources' versions, so that none has to be loaded."""
-    readers = [part for part in kernel_from_spec(preset).walk() if reads_resources(part)]
-    needs_wordnet = any(getattr(part, "reads_wordnet", False) for part in readers)
-    return all(part.resources() for part in readers) and (bool(wordnet_versions()) or not needs_wordnet)
+    return all(map(_has_resources, filter(reads_resources, kernel_from_spec(preset).walk())))
+
+
+def _has_resources(part: Spec) -> bool:
+    if isinstance(part, AttributeMapping) and part.reads_wordnet:
+        return {"spacy", "wordnet"} <= part.resources().keys()
+    return bool(part.resources())
 
 
 class Status(BaseModel):
@@ -81,7 +86,7 @@ def info(service: TheService) -> Response:
             "kernels": sorted(KERNELS.classes),
             "mappings": sorted(MAPPINGS.classes),
             "presets": dict(sorted(presets().items())),
-            "available_presets": sorted(filter(_is_available, presets())),
+            "available_presets": sorted(filter(is_available, presets())),
             "resources": available(),
             "limits": service.settings.model_dump(include=set(Limits.model_fields)),
             "cache": service.cache.state,

@@ -189,7 +189,7 @@ def test_classify_reads_standard_input_and_counts_agreement(monkeypatch):
 def test_a_table_of_answers_holds_no_formula():
     hdag("train", file("d.csv", "text,label\n=cmd,=A1\nplain,@b\n"), "-o", "m")
     hdag("classify", "m", "d.csv", "-o", "out.csv")
-    rows = list(csv.reader(io.StringIO(Path("out.csv").read_text())))
+    rows = list(csv.reader(io.StringIO(Path("out.csv").read_text("utf-8-sig"))))
     assert rows[0] == ["line", "text", "label", "score =A1", "score @b"]
     assert [row[:3] for row in rows[1:]] == [["2", "'=cmd", "'=A1"], ["3", "plain", "'@b"]]
     assert float(rows[1][4]) < 0
@@ -205,6 +205,39 @@ def test_explanations_add_up_to_the_score():
     assert next(csv.DictReader(io.StringIO(Path("out.csv").read_text())))["for"].startswith("who; ")
 
 
+def test_a_table_names_a_feature_once_and_opens_in_excel():
+    data = file("d.csv", "text,label\ncafé noir,x\nthé,y\n")
+    hdag("train", data, "-k", '{"type": "sum", "terms": [{"type": "bag"}, {"type": "bag"}]}', "-o", "m")
+    hdag("classify", "m", data, "--explain", "-o", "out.csv")
+    assert Path("out.csv").read_bytes().startswith(b"\xef\xbb\xbfline,")
+    assert next(csv.DictReader(io.StringIO(Path("out.csv").read_text("utf-8-sig"))))["for"] == "café; noir"
+
+
+def test_the_suggested_encoding_reads_a_file_from_excel():
+    Path("d.csv").write_text("text,label\n€20,x\nit’s,y\n", "cp1252")
+    encoding = refusal("train", "d.csv").split("--encoding ")[1].strip()
+    assert [e.input.text for e in read_examples("d.csv", encoding=encoding)] == ["€20", "it’s"]
+
+
+def test_slips_in_the_arguments_are_named():
+    hdag("train", QUESTIONS, "-o", "m")
+    assert "name a .csv file" in refusal("classify", "m", NEW, "-o", "out.XLSX")
+    assert "check the order" in refusal("classify", NEW, "m")
+    assert files() == ["m"]
+
+
+@pytest.mark.parametrize(
+    ("table", "kernel", "remedy"),
+    [
+        ("text,label\nso it is,x\nno,y\n", "ptk", '"map": "grct"'),
+        ("text,label\n(A a),x\n(B b),y\n", "ptk", "a column named tree"),
+        ("question,answer,label\nA?,a,x\nB?,b,y\n", "hdag", "has: 'question', 'answer'), or take a kernel"),
+    ],
+)
+def test_a_kernel_that_cannot_read_the_file_says_what_would(table, kernel, remedy):
+    assert remedy in refusal("train", file("d.csv", table), "-k", kernel)
+
+
 def test_regression():
     data = file("d.csv", "text;score\ngood;1,5\nbad;-2\n")
     hdag("train", data, "--task", "regression", "--epsilon", 0, "-o", "m")
@@ -217,6 +250,9 @@ def test_ranking():
     hdag("train", data, "--task", "ranking", "--kernel", '{"type": "hdag", "view": "answer"}', "-o", "m")
     ranks = [(found["group"], found["rank"]) for found in records(hdag("classify", "m", data))]
     assert ranks == [("A?", 2), ("A?", 1), ("B?", 1), ("B?", 2)]
+    hdag("classify", "m", data, "-o", "out.csv")
+    first = next(csv.DictReader(io.StringIO(Path("out.csv").read_text("utf-8-sig"))))
+    assert (first["question"], first["answer"], first["rank"]) == ("A?", "no idea", "2")
 
 
 def test_train_goes_past_a_bad_row_only_when_asked():

@@ -166,11 +166,11 @@ def test_written_text_stays_text_in_a_spreadsheet():
 
 def test_trec_reads_the_same_from_its_table_and_its_original():
     original = shared("data/trec-qc/train_5500.label")
-    with pytest.raises(InputError, match=r"line 66, column 60.*--encoding latin-1"):
+    with pytest.raises(InputError, match=r"line 66, column 60.*--encoding cp1252"):
         read_examples(original, "classification")
     table = read_examples(shared("data/trec-qc/train.csv"), "classification", label_column="fine")
     assert len(table) == 5452
-    assert pairs(read_examples(original, "classification", encoding="latin-1")) == pairs(table)
+    assert pairs(read_examples(original, "classification", encoding="cp1252")) == pairs(table)
 
 
 def test_trecqa():

@@ -81,3 +81,9 @@ def test_a_bad_example_is_named_by_its_own_file_and_line(training, tmp_path):
 )
 def test_bad_options_are_refused(training, arguments, words):
     assert words in refusal("evaluate", training, *arguments)
+
+
+def test_a_kernel_that_cannot_read_the_data_is_refused_before_any_is_measured(training):
+    # Measuring the first kernel would fail too, on the number of folds.
+    said = refusal("evaluate", training, "-k", "bag", "-k", "ptk", "--folds", 1000)
+    assert "train.jsonl, line 1: the ptk kernel reads trees" in said

@@ -1,10 +1,14 @@
 import json
 import re
 import subprocess
+import sys
 
 import numpy as np
+import pytest
 
+from service.routes.status import is_available
 from service.settings import Settings
+from tests.support.language import needs_english  # noqa: F401
 from tests.support.outside import program
 from tests.support.servers import ROOT
 
@@ -50,3 +54,21 @@ def test_the_manuals_commands_run(server, tmp_path):
     output = output_of("\n".join(shell_blocks("docs/api.md")), server, tmp_path)
     assert '"label":"number"' in output and '"name":"copy"' in output and '"matrix"' in output
     assert np.load(tmp_path / "gram.npy").shape == (3, 3)
+
+
+@pytest.mark.parametrize("folder", ["data.csv", "data.csv/models"])
+def test_a_file_is_refused_as_the_model_folder(folder, tmp_path):
+    (tmp_path / "data.csv").touch()
+    command = [sys.executable, "-m", "service", "serve", "--port", "0", "--model-dir", tmp_path / folder]
+    run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=60)
+    assert run.returncode == 1 and "data.csv is a file; name a folder" in run.stderr
+
+
+@pytest.mark.usefixtures("english")
+def test_a_preset_is_offered_only_with_all_its_resources(tmp_path, monkeypatch):
+    assert is_available("english")
+    with monkeypatch.context() as patch:
+        patch.setenv("HDAG_WORDNET_DIR", str(tmp_path))
+        assert not is_available("english") and is_available("answers")
+    monkeypatch.setenv("HDAG_PIPELINES", json.dumps({"en_core_web_sm": str(tmp_path)}))
+    assert not is_available("english") and not is_available("answers") and is_available("roles")
