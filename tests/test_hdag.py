@@ -17,6 +17,7 @@ from hdag_core.engine import hdag_batch
 from hdag_core.engine.batch import matrix
 from hdag_core.engine.graph_tables import graph_at
 from hdag_core.engine.hdag_listing import ENTRY, FEATURES, PARTS, list_entries
+from hdag_core.engine.hdag_single import SingleGraphBatch
 from hdag_core.runtime import running
 from hdag_core.structures.inputs import parse_inputs
 from tests.naive import hdag as naive
@@ -43,6 +44,25 @@ def test_routes_equal_brute_force(inputs, options):
     expected = naive.gram(inputs, **options)
     for route in ROUTES:
         assert_route_gives(expected, HDAGKernel(**options), inputs, route)
+
+
+@settings(max_examples=300)
+@given(st.lists(graphs(), min_size=2, max_size=3), HDAG_SETTINGS)
+def test_a_single_graph_scores_as_by_brute_force(inputs, options):
+    options = options | {"attribute_weights": {}}
+    kernel, structures = HDAGKernel(**options), parse_inputs(inputs)
+    single, expected = kernel.encode(structures[:1]), naive.gram(inputs, **options)[0]
+    assert isinstance(single, SingleGraphBatch)
+    scorer = kernel.encode(structures).scorer(np.eye(len(inputs)))
+    assert_allclose(scorer(single)[0], expected, rtol=1e-9)
+    assert_allclose(single.diag, expected[:1], rtol=1e-9)
+    assert single.diag[0] == kernel.encode(structures).diag[0]
+
+
+def test_a_single_graph_with_many_features_goes_the_usual_way():
+    single = HDAGKernel(max_size=None, skip=1).encode(parse_inputs([chain(30, labels=1)]))
+    assert isinstance(single, SingleGraphBatch) and single.features() is None
+    assert single.diag[0] == pytest.approx(math.comb(60, 30) - 1, rel=1e-9)
 
 
 @given(graphs(most_nodes=8), HDAG_SETTINGS)

@@ -28,7 +28,7 @@ class Features:
         return len(self.offsets) - 1
 
     def squares(self) -> Floats:
-        return _squares(self.offsets, self.weights)
+        return row_squares(self.offsets, self.weights)
 
     def scaled(self, factors: Floats) -> "Features":
         """Each row times its factor."""
@@ -109,7 +109,7 @@ def _salted(keys: Keys, salt: np.uint64) -> Keys:
 
 
 @compiled
-def _squares(offsets: Ints, weights: Floats) -> Floats:
+def row_squares(offsets: Ints, weights: Floats) -> Floats:
     squares = np.empty(len(offsets) - 1)
     for row in range(len(squares)):
         total = 0.0

@@ -48,7 +48,7 @@ OneGraph = tuple[Records, Records, Records, Records]
 def build_tables(packed: Sequence[bytes], skip: float, attribute_weights: dict[int, float]) -> Tables:
     """From `Graph.packed`. `skip` is for nodes that have attributes and no skip of their own."""
     words = np.frombuffer(b"".join(packed), np.int64)
-    starts = _measure(words, len(packed))
+    starts = measure_tables(words, len(packed))
     nodes, attributes, slots, links = starts[-1].tolist()
     announce("reading graphs", 1e-8 * links, 16.0 * links)  # overlapping containers multiply the links
     tables = Tables(
@@ -58,7 +58,7 @@ def build_tables(packed: Sequence[bytes], skip: float, attribute_weights: dict[i
         np.empty(slots, SLOT),
         np.empty(links, LINK),
     )
-    _fill(words, words.view(np.float64), skip, *tables)
+    fill_tables(words, words.view(np.float64), skip, *tables)
     if attribute_weights:
         keys = np.array(sorted(attribute_weights), np.uint64)
         _reweigh(tables.attributes, keys, np.array([attribute_weights[key] for key in keys.tolist()]))
@@ -97,7 +97,7 @@ def _find_edges_into(words: Ints, edge: int, end: int, first: Ints) -> None:
 
 
 @compiled
-def _measure(words: Ints, graphs: int) -> Ints:
+def measure_tables(words: Ints, graphs: int) -> Ints:
     starts = np.zeros((graphs + 1, 4), np.int64)
     at = 0
     for graph in range(graphs):
@@ -121,7 +121,7 @@ def _measure(words: Ints, graphs: int) -> Ints:
 
 
 @compiled
-def _fill(
+def fill_tables(
     words: Ints,
     numbers: Floats,
     default_skip: float,

@@ -9,7 +9,7 @@ from hdag_core.engine.arrays import Flags, Floats, Ints, offsets_of
 from hdag_core.engine.batch import TILE_SECONDS, Batch, Tiles
 from hdag_core.engine.feature_index import INDEX_SECONDS, FeatureBatch
 from hdag_core.engine.features import Features
-from hdag_core.engine.graph_tables import Tables
+from hdag_core.engine.graph_tables import AllGraphs, Tables
 from hdag_core.engine.hdag_listing import FEATURES, STEPS, count_entries, list_features
 from hdag_core.engine.hdag_pairwise import RowPlan, pair_values, plan_rows, row_bytes
 from hdag_core.errors import LimitError
@@ -32,11 +32,17 @@ class HDAGBatch(Batch):
 
     def __init__(self, tables: Tables, max_size: int | None, relax: bool, route: Route = "cheapest") -> None:
         self.tables = tables
-        self.arrays = tables[:]
+        self.size = len(tables.starts) - 1
+        self.set_options(max_size, relax, route)
+
+    def set_options(self, max_size: int | None, relax: bool, route: Route = "cheapest") -> None:
         self.width, self.step = max_size or 1, int(max_size is not None)
         self.relax = relax
         self.route = route
-        self.size = len(tables.starts) - 1
+
+    @lazy
+    def arrays(self) -> AllGraphs:
+        return self.tables[:]
 
     # Estimates
 

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, StrictBool
 
 from hdag_core.engine.graph_tables import build_tables
 from hdag_core.engine.hdag_batch import HDAGBatch, Route
+from hdag_core.engine.hdag_single import SingleGraphBatch, is_small
 from hdag_core.kernels.base import Kernel
 from hdag_core.runtime import announce
 from hdag_core.structures.base import (
@@ -43,6 +44,9 @@ class HDAGKernel(Kernel):
     def encode(self, inputs: Sequence[Structure], route: Route = "cheapest") -> HDAGBatch:
         announce_building(inputs, seconds_a_node=8e-6)
         packed = convert_each(lambda structure: as_graph(structure).packed, inputs)
+        is_plain = route == "cheapest" and not self.attribute_weights
+        if is_plain and len(packed) == 1 and is_small(packed[0], self.max_size):
+            return SingleGraphBatch(packed[0], self.skip, self.max_size, self.relax)
         weights = {label_key(label): weight for label, weight in self.attribute_weights.items()}
         return HDAGBatch(build_tables(packed, self.skip, weights), self.max_size, self.relax, route)
 

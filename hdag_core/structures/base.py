@@ -45,7 +45,7 @@ def _as_weights(attributes: list[str] | dict[str, float]) -> dict[str, float]:
 
 
 def list_or_object(value: object) -> str | None:
-    return "<object>" if isinstance(value, dict) else "<list>" if isinstance(value, list | tuple) else None
+    return "<object>" if isinstance(value, dict) else "<list>" if isinstance(value, (list, tuple)) else None
 
 
 def expecting(shapes: str) -> dict[str, Any]:

@@ -19,7 +19,6 @@ from hdag_core.structures.base import (
     Weight,
     expecting,
     label_key,
-    list_or_object,
 )
 
 _ID_SCHEMA = core_schema.no_info_after_validator_function(
@@ -56,7 +55,9 @@ class Edge:
 
 
 def _edge_shape(edge: object) -> str | None:
-    return "<object>" if isinstance(edge, Edge) else list_or_object(edge)
+    if isinstance(edge, (list, tuple)):
+        return "<list>"
+    return "<object>" if isinstance(edge, (dict, Edge)) else None
 
 
 EdgeAsWritten = Annotated[
