@@ -29,7 +29,7 @@ def main():
         seconds = time.process_time() - start
         right = sum(p.label == r["label"] for p, r in zip(model.classify(test_graphs), test, strict=True))
         whole = whole or right
-        verdict = met(100 * abs(right - whole) <= len(test))
+        verdict = "" if "landmarks" in options else met(100 * abs(right - whole) <= len(test))
         print(f"| {name} | {seconds:.1f} | {right / len(test):.1%} | {verdict} |", flush=True)
 
 
