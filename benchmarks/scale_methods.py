@@ -3,11 +3,10 @@
 import time
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import met, print_header, print_row, trec
-from hdag_core import Graph, HDAGKernel, train
+from hdag_core import Graph, HDAGKernel, evaluate, train
 
 KERNEL = HDAGKernel(max_size=2)
 FOLDS = 5
@@ -26,37 +25,22 @@ def runs(share):
 
 
 def examples(part):
-    return [(Graph.model_validate(record["input"]), record["label"]) for record in trec(part)]
-
-
-def fit(training, options):
-    return train(
-        [graph for graph, _ in training], [label for _, label in training], KERNEL, workers=1, **options
-    )
-
-
-def right_answers(model, held):
-    predictions = model.classify([graph for graph, _ in held])
-    return sum(p.label == label for p, (_, label) in zip(predictions, held, strict=True))
-
-
-def fold_accuracy(training, options):
-    labels, right = [label for _, label in training], 0
-    for kept, held in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(labels, labels):
-        right += right_answers(fit([training[i] for i in kept], options), [training[i] for i in held])
-    return right / len(training)
+    records = trec(part)
+    return [Graph.model_validate(r["input"]) for r in records], [r["label"] for r in records]
 
 
 def main():
-    training, test, found = examples("train"), examples("test"), {}
-    fit(training[:500], {})  # imports and compiles
-    print_header("Method", "CPU seconds", "Test accuracy", "In folds", "Both within 1 point of the matrix")
+    (graphs, labels), test, found = examples("train"), examples("test"), {}
+    train(graphs[:500], labels[:500], KERNEL)  # imports and compiles
+    print_header(
+        "Method", "CPU seconds to train and test", "Test", "Folds", "Both within 1 point of the matrix"
+    )
     for name, options in runs(1).items():
         start = time.process_time()
-        model = fit(training, options)
+        tested = evaluate(graphs, labels, KERNEL, test=test, workers=1, **options)
         seconds = time.process_time() - start
-        in_folds = fold_accuracy(training, runs(1 - 1 / FOLDS)[name])
-        found[name] = np.array([right_answers(model, test) / len(test), in_folds])
+        in_folds = evaluate(graphs, labels, KERNEL, folds=FOLDS, **runs(1 - 1 / FOLDS)[name])
+        found[name] = np.array([tested.metrics["accuracy"], in_folds.metrics["accuracy"]])
         close = np.allclose(found[name], found["matrix"], rtol=0, atol=0.01 + 1e-12)
         print_row(name, f"{seconds:.1f}", *(f"{accuracy:.1%}" for accuracy in found[name]), met(close))
 
