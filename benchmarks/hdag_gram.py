@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.common import met, peak_bytes, trec
 from hdag_core import Graph, HDAGKernel
-from hdag_core.engine.graph_tables import graph_at
+from hdag_core.engine.hdag.tables import graph_at
 
 TARGETS = {2: 50, 3: 10}
 SKIP = 0.5

@@ -24,11 +24,11 @@ from benchmarks.common import met, peak_bytes, print_header, print_row, shared_d
 from hdag_core import kernel_from_spec, train
 from hdag_core.engine.batch import each_tile
 from hdag_core.formats.propbank import Annotation
-from hdag_core.learning.problem import Problem
-from hdag_core.mappings.role_features import RoleFeatures
+from hdag_core.learning.goal import Problem
+from hdag_core.mappings.roles.features import RoleFeatures
+from hdag_core.roles.annotations import read_annotations
 from hdag_core.roles.candidates import ARGUMENT, boundary_examples, candidate_spans
 from hdag_core.roles.labeller import RoleLabeller
-from hdag_core.roles.reading import read_annotations
 from hdag_core.roles.scoring import argument_scores
 from hdag_core.runtime import spans
 from hdag_core.structures.proposition import Argument

@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 from hdag_core import Text, kernel_from_spec
 from hdag_core.learning.evaluation import evaluate_gram
 from hdag_core.learning.folds import splits
-from hdag_core.learning.problem import Problem
+from hdag_core.learning.goal import Problem
 
 FOLDS, SEED, C = 5, 0, 10.0
 

@@ -20,7 +20,7 @@ from hdag_core.engine.arrays import Floats
 from hdag_core.errors import InputError, located, quoted
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
 from hdag_core.learning.labels import ClassWeight
-from hdag_core.learning.methods import Method
+from hdag_core.learning.methods.trainer import Method
 from hdag_core.learning.training import train
 from hdag_core.runtime import with_workers
 from hdag_core.structures.base import Structure, nfc

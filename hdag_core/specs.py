@@ -67,8 +67,8 @@ class Registry(Generic[Kind]):
 
     @lazy
     def classes(self) -> dict[str, type[Kind]]:
-        for module in pkgutil.iter_modules(import_module(self.package).__path__):
-            import_module(f"{self.package}.{module.name}")
+        for module in pkgutil.walk_packages(import_module(self.package).__path__, f"{self.package}."):
+            import_module(module.name)
         for entry_point in entry_points(group=f"hdag.{self.package.rpartition('.')[2]}"):
             entry_point.load()
         return self._classes

@@ -11,14 +11,14 @@ from typing import Annotated, Any
 from fastapi import Depends, Request
 
 from hdag_core.runtime import running
-from service.admission import Capacity, Work
-from service.cache import LocalCache, RedisCache
-from service.demo import install_demo
-from service.jobs import Jobs
-from service.models import Models
+from service.execution.admission import Capacity, Work
+from service.execution.jobs import Jobs
+from service.http.sizes import shortest_excess
 from service.settings import Settings
-from service.sizes import shortest_excess
-from service.store import ModelStore
+from service.storage.cache import LocalCache, RedisCache
+from service.storage.demo import install_demo
+from service.storage.models import Models
+from service.storage.versions import ModelStore
 from service.warm_up import warm_up
 
 SMALL_REQUEST_THREADS = 8

@@ -9,8 +9,8 @@ import pytest
 
 from tests.support.command import hdag
 from tests.support.language import needs_english  # noqa: F401
+from tests.support.outside import ROOT
 
-ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 NEED_ENGLISH = {"README.md", "ranking.md", "text.md"}
 

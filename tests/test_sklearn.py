@@ -1,5 +1,4 @@
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,8 +13,9 @@ from sklearn.svm import SVC, SVR
 from hdag_core import HDAGKernel, InputError, LinearKernel, train
 from hdag_core.formats.reading import read_examples
 from hdag_core.sklearn import KernelClassifier, KernelRegressor, KernelTransformer
+from tests.support.outside import ROOT
 
-EXAMPLES = read_examples(Path(__file__).parents[1] / "examples/questions.csv")
+EXAMPLES = read_examples(ROOT / "examples/questions.csv")
 TEXTS, LABELS = [example.input.text for example in EXAMPLES], [example.label for example in EXAMPLES]
 POINTS = np.random.default_rng(0).normal(size=(40, 3))
 RBF = {"type": "rbf", "gamma": 0.5}

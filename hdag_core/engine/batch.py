@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints, compiled
-from hdag_core.engine.features import Features
+from hdag_core.engine.features.vectors import Features
 from hdag_core.errors import LimitError
 from hdag_core.lazy import lazy
 from hdag_core.runtime import announce, current, run_all, spans

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from hdag_core.engine.batch import Batch, nearest
-from hdag_core.engine.feature_index import WeightTable
+from hdag_core.engine.features.index import WeightTable
 from hdag_core.errors import located
 from hdag_core.explaining.leaves import Leaf, leaves
 from hdag_core.explaining.results import MOST_MEMBERS, Feature, Findings, Term, checked_top, largest

@@ -8,7 +8,7 @@ from itertools import count
 import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints, Keys, compiled
-from hdag_core.engine.tree_matching import Matching
+from hdag_core.engine.trees.matching import Matching
 from hdag_core.explaining.fragment_shapes import Shapes, Step
 from hdag_core.runtime import announce, report
 

@@ -7,8 +7,8 @@ adds a child there; the newest node alone then tells where an occurrence can go 
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from hdag_core.engine.tree_matching import Matching
-from hdag_core.explaining.shared import written
+from hdag_core.engine.trees.matching import Matching
+from hdag_core.explaining.substructures import written
 
 
 class Step(NamedTuple):

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from hdag_core.engine.arrays import Floats
-from hdag_core.engine.tree_matching import SUBSET, Matching, Rule
+from hdag_core.engine.trees.matching import SUBSET, Matching, Rule
 from hdag_core.explaining.fragment_search import Fragment, Others, Search
 from hdag_core.explaining.fragment_shapes import DependencyShapes, Shapes, Step, SubsetShapes, SubtreeShapes
-from hdag_core.explaining.shared import Shared
+from hdag_core.explaining.substructures import Shared
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.trees import DependencyKernel, PartialTreeKernel, SubsetTreeKernel, SubtreeKernel
 from hdag_core.lazy import lazy

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hdag_core.engine.arrays import Records
-from hdag_core.engine.features import Features
-from hdag_core.engine.hdag_batch import HDAGBatch
-from hdag_core.engine.hdag_listing import (
+from hdag_core.engine.features.vectors import Features
+from hdag_core.engine.hdag.batch import HDAGBatch
+from hdag_core.engine.hdag.listing import (
     ATTRIBUTE,
     BRACKETED,
     CHAINED,
@@ -21,7 +21,7 @@ from hdag_core.engine.hdag_listing import (
 )
 from hdag_core.explaining.fragments import subtree_features
 from hdag_core.explaining.leaves import Leaf
-from hdag_core.explaining.shared import written
+from hdag_core.explaining.substructures import written
 from hdag_core.kernels.hdag import as_graph
 from hdag_core.structures.base import Structure, label_key
 from hdag_core.structures.vector import Vector

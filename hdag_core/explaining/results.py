@@ -5,7 +5,7 @@ from typing import Any
 
 from hdag_core.errors import InputError, quoted
 from hdag_core.explaining.leaves import Leaf
-from hdag_core.explaining.shared import Shared
+from hdag_core.explaining.substructures import Shared
 from hdag_core.language.anchors import anchors_of
 from hdag_core.structures.base import Structure
 

@@ -12,7 +12,7 @@ from hdag_core.explaining.fragments import Fragments, has_fragments
 from hdag_core.explaining.leaves import Leaf, leaves
 from hdag_core.explaining.names import named
 from hdag_core.explaining.results import MOST_MEMBERS, Feature, Findings, Term, checked_top, largest
-from hdag_core.explaining.shared import Shared, strongest_places
+from hdag_core.explaining.substructures import Shared, strongest_places
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
 from hdag_core.runtime import announce, report
 from hdag_core.structures.inputs import InputLike, parse_inputs

@@ -6,13 +6,13 @@ import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.engine.batch import weighted_sums
-from hdag_core.engine.feature_index import WeightTable
-from hdag_core.engine.features import Features
-from hdag_core.engine.vocabulary import Vocabulary
+from hdag_core.engine.features.index import WeightTable
+from hdag_core.engine.features.vectors import Features
+from hdag_core.engine.features.vocabulary import Vocabulary
 from hdag_core.explaining.fragments import Fragments, has_fragments
 from hdag_core.explaining.leaves import Leaf
 from hdag_core.explaining.names import nameable_features, named
-from hdag_core.explaining.shared import Shared, strongest_places
+from hdag_core.explaining.substructures import Shared, strongest_places
 from hdag_core.lazy import lazy
 from hdag_core.learning.model import listed_features
 from hdag_core.runtime import spans

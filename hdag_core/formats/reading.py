@@ -31,7 +31,7 @@ from hdag_core.formats.tables import read_table
 from hdag_core.formats.treebank import read_treebank
 from hdag_core.kernels.base import Kernel, KernelLike, kernel_from_spec
 from hdag_core.kernels.combinations import ManyTerms, OneTerm
-from hdag_core.learning.problem import Task
+from hdag_core.learning.goal import Task
 from hdag_core.structures.inputs import Views, inside
 
 Item = TypeVar("Item")

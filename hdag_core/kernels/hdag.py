@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, StrictBool
 
-from hdag_core.engine.graph_tables import build_tables
-from hdag_core.engine.hdag_batch import HDAGBatch, Route
-from hdag_core.engine.hdag_single import SingleGraphBatch, is_small
+from hdag_core.engine.hdag.batch import HDAGBatch, Route
+from hdag_core.engine.hdag.single import SingleGraphBatch, is_small
+from hdag_core.engine.hdag.tables import build_tables
 from hdag_core.kernels.base import Kernel
 from hdag_core.runtime import announce
 from hdag_core.structures.base import (

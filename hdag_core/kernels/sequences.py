@@ -6,10 +6,10 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from hdag_core.engine.arrays import offsets_of
-from hdag_core.engine.chains import chain_tables
-from hdag_core.engine.feature_index import FeatureBatch
-from hdag_core.engine.forest import keys_of, tallied
-from hdag_core.engine.hdag_batch import HDAGBatch, Route
+from hdag_core.engine.features.index import FeatureBatch
+from hdag_core.engine.features.vectors import keys_of, tallied
+from hdag_core.engine.hdag.batch import HDAGBatch, Route
+from hdag_core.engine.hdag.chains import chain_tables
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.hdag import AttributeWeights, MaxSize, announce_building
 from hdag_core.runtime import announce

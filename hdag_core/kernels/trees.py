@@ -6,10 +6,11 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field, StrictBool
 
-from hdag_core.engine.feature_index import FeatureBatch
-from hdag_core.engine.forest import Forest, tallied
-from hdag_core.engine.tree_batch import TreeBatch
-from hdag_core.engine.tree_matching import (
+from hdag_core.engine.features.index import FeatureBatch
+from hdag_core.engine.features.vectors import tallied
+from hdag_core.engine.trees.batch import TreeBatch
+from hdag_core.engine.trees.forest import Forest
+from hdag_core.engine.trees.matching import (
     PARTIAL,
     UNLIMITED,
     Rule,

@@ -10,8 +10,8 @@ from pydantic import StrictBool
 from hdag_core.engine.arrays import Floats, Keys, offsets_of
 from hdag_core.engine.batch import Batch, Tiles
 from hdag_core.engine.combined import Gaussian, Transformed
-from hdag_core.engine.feature_index import FeatureBatch
-from hdag_core.engine.features import Features
+from hdag_core.engine.features.index import FeatureBatch
+from hdag_core.engine.features.vectors import Features
 from hdag_core.errors import InputError
 from hdag_core.kernels.base import Kernel
 from hdag_core.structures.base import Number, Structure, Weight, convert_each, label_key

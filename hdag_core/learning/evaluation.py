@@ -10,10 +10,10 @@ from hdag_core.engine.arrays import Floats
 from hdag_core.errors import InputError, located, quoted
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
 from hdag_core.learning.folds import Split, splits
+from hdag_core.learning.goal import Problem, Task, checked_cost
 from hdag_core.learning.labels import ClassWeight, Label, group_numbers, numbered, numbers, plain
-from hdag_core.learning.methods import Method, Trainer, gram_fold_scores
+from hdag_core.learning.methods.trainer import Method, Trainer, gram_fold_scores
 from hdag_core.learning.metrics import ERRORS, Evaluation, measure
-from hdag_core.learning.problem import Problem, Task, checked_cost
 from hdag_core.runtime import with_workers
 from hdag_core.structures.inputs import InputLike, parse_inputs
 

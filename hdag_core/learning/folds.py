@@ -4,8 +4,8 @@ import numpy as np
 
 from hdag_core.engine.arrays import Ints
 from hdag_core.errors import InputError, quoted
+from hdag_core.learning.goal import Problem
 from hdag_core.learning.labels import members_of
-from hdag_core.learning.problem import Problem
 
 Split = tuple[Ints, Ints]  # the examples to train on, and those held out
 

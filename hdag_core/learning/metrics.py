@@ -9,8 +9,8 @@ import numpy as np
 from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.errors import InputError, quoted
 from hdag_core.learning.folds import shuffler
+from hdag_core.learning.goal import Problem
 from hdag_core.learning.labels import Label, members_of, positive_class
-from hdag_core.learning.problem import Problem
 from hdag_core.runtime import announce
 
 ERRORS = ("rmse", "mae")  # the metrics of which less is better

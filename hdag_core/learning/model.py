@@ -10,8 +10,8 @@ import numpy as np
 
 from hdag_core.engine.arrays import Floats
 from hdag_core.engine.batch import Batch, checked
-from hdag_core.engine.feature_index import WeightTable
-from hdag_core.engine.features import Features
+from hdag_core.engine.features.index import WeightTable
+from hdag_core.engine.features.vectors import Features
 from hdag_core.errors import InputError, LimitError, located, quoted
 from hdag_core.files import written_atomically
 from hdag_core.kernels.base import Kernel
@@ -19,9 +19,9 @@ from hdag_core.kernels.combinations import SumKernel
 from hdag_core.language.versions import warn_of_changes
 from hdag_core.lazy import lazy
 from hdag_core.learning.calibration import Calibration
+from hdag_core.learning.goal import Task
 from hdag_core.learning.labels import Label, positive_class
-from hdag_core.learning.listing import renumbered
-from hdag_core.learning.problem import Task
+from hdag_core.learning.methods.listing import renumbered
 from hdag_core.runtime import spans
 from hdag_core.structures.base import Structure
 from hdag_core.structures.inputs import InputLike, Views, parse_input, parse_inputs

@@ -8,13 +8,13 @@ import numpy as np
 import orjson
 from pydantic import BaseModel, ConfigDict, StrictInt, ValidationError
 
-from hdag_core.engine.features import Features
+from hdag_core.engine.features.vectors import Features
 from hdag_core.errors import InputError, LimitError, ModelFileError, faults
 from hdag_core.kernels.base import AnyKernel
 from hdag_core.learning.calibration import Calibration
+from hdag_core.learning.goal import Task
 from hdag_core.learning.labels import is_number
 from hdag_core.learning.model import Model, term_count
-from hdag_core.learning.problem import Task
 from hdag_core.runtime import announce
 from hdag_core.structures.base import Number, String, Structure
 from hdag_core.structures.inputs import inside, parse_input

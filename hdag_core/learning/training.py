@@ -10,10 +10,10 @@ from hdag_core.errors import InputError, located
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
 from hdag_core.learning.calibration import Calibration
 from hdag_core.learning.folds import splits
+from hdag_core.learning.goal import Problem, Task
 from hdag_core.learning.labels import ClassWeight
-from hdag_core.learning.methods import Method, Trainer
+from hdag_core.learning.methods.trainer import Method, Trainer
 from hdag_core.learning.model import Model
-from hdag_core.learning.problem import Problem, Task
 from hdag_core.runtime import with_workers
 from hdag_core.structures.inputs import InputLike, parse_inputs
 

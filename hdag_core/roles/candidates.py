@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from hdag_core.mappings.heads import PUNCTUATION
+from hdag_core.mappings.roles.heads import PUNCTUATION
 from hdag_core.structures.constituents import Span
 from hdag_core.structures.proposition import Predication, Proposition
 

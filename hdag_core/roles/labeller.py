@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from hdag_core.errors import InputError, ModelFileError, located
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
-from hdag_core.learning.methods import MEMORY
+from hdag_core.learning.methods.trainer import MEMORY
 from hdag_core.learning.model import Model
 from hdag_core.learning.training import train
 from hdag_core.roles.candidates import ARGUMENT, OTHER, boundary_examples, candidate_spans, role_examples

@@ -119,7 +119,7 @@ class Graph(Structure):
 
     @lazy
     def packed(self) -> bytes:
-        """The graph without its ids, as the 8-byte words that `engine.graph_tables` reads."""
+        """The graph without its ids, as the 8-byte words that `engine.hdag.tables` reads."""
         place = {node.id: index for index, node in enumerate(self.ordered)}
         links: dict[tuple[int, int], float] = {}
         for index, (source, target, weight) in enumerate(self.weighted_edges()):

@@ -12,7 +12,7 @@ from typer import Argument, Option
 from hdag_core.errors import InputError
 from hdag_core.formats.tables import table_bytes
 from hdag_core.learning.model import Model
-from hdag_core.mappings.pairs import QUESTION_AND_ANSWER
+from hdag_core.mappings.pairs.sides import QUESTION_AND_ANSWER
 from hdag_core.structures.base import Structure, nfc
 from hdag_core.structures.inputs import Views
 from hdag_core.structures.tokens import Text

@@ -21,10 +21,10 @@ from hdag_core.formats.models import is_svmlight_model, open_model
 from hdag_core.formats.reading import by_line, read_examples, suited_to, usable
 from hdag_core.formats.source import decoded
 from hdag_core.kernels.base import KERNELS, Kernel, kernel_from_spec, presets
+from hdag_core.learning.goal import Task
 from hdag_core.learning.labels import ClassWeight
-from hdag_core.learning.methods import Method
+from hdag_core.learning.methods.trainer import Method
 from hdag_core.learning.model import Model
-from hdag_core.learning.problem import Task
 from hdag_core.runtime import running
 from hdag_core.structures.base import Structure
 

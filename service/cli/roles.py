@@ -12,8 +12,8 @@ from typer import Argument, Option
 
 from hdag_core.errors import InputError, quoted
 from hdag_core.formats.propbank import Annotation
+from hdag_core.roles.annotations import read_annotations
 from hdag_core.roles.labeller import COST, RoleLabeller
-from hdag_core.roles.reading import read_annotations
 from hdag_core.roles.scoring import argument_scores
 from hdag_core.structures.base import nfc
 from hdag_core.structures.proposition import Proposition

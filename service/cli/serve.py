@@ -39,7 +39,7 @@ def serve(context: typer.Context) -> None:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="hdag-metrics-"))
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
         uvicorn.run(
-            "service.app:create_app",
+            "service.http.app:create_app",
             factory=True,
             host=settings.host,
             port=settings.port,

@@ -14,9 +14,9 @@ from hdag_core.formats.svmlight.data import BLANK, trees_of, vectors_of, write_e
 from hdag_core.formats.svmlight.flags import kernel_of, parse_arguments
 from hdag_core.runtime import running
 from tests.support.command import hdag, refusal
-from tests.support.outside import shared
+from tests.support.outside import ROOT, shared
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "transitive.dat"
+EXAMPLE = ROOT / "examples" / "transitive.dat"
 
 
 def read(text):

@@ -12,8 +12,8 @@ from sklearn.svm import SVC
 from hdag_core import HDAGKernel, InputError, Mapping, Tokens, train
 from hdag_core.learning.evaluation import evaluate, evaluate_gram
 from hdag_core.learning.folds import splits
+from hdag_core.learning.goal import Problem
 from hdag_core.learning.metrics import measure, ranking_samples
-from hdag_core.learning.problem import Problem
 from hdag_core.runtime import running
 from tests.support.examples import sentences, task_examples
 

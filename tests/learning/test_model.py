@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hdag_core import InputError, LimitError, train
-from hdag_core.engine import hdag_batch
+from hdag_core.engine.hdag import batch as hdag_batch
 from hdag_core.learning import model as model_module
 from tests.support.examples import sentences, vectors
 

@@ -4,7 +4,6 @@ import io
 import json
 import random
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,8 +12,9 @@ from hdag_core import HDAGError, HDAGKernel, LimitError, Model, ModelFileError, 
 from hdag_core.learning.model_file import FORMAT_VERSION, read_model, write_model
 from hdag_core.runtime import running
 from tests.support.examples import sentences, task_examples
+from tests.support.outside import ROOT
 
-KEPT = Path(__file__).parents[1] / "data" / "models"
+KEPT = ROOT / "tests/data/models"
 KERNEL = HDAGKernel(max_size=2)
 NEW = sentences(5, seed=1)[0]
 

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from service.routes.status import is_available
+from service.http.routes.status import is_available
 from service.settings import Settings
 from tests.support.language import needs_english  # noqa: F401
 from tests.support.outside import program

@@ -19,7 +19,8 @@ class SharedLetters(Kernel):
 MAPPING = """
 from typing import Literal
 
-from hdag_core import Mapping, Text
+from hdag_core import Mapping
+from hdag_core import Text
 
 
 class Shouted(Mapping):

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+ROOT = Path(__file__).parents[2]
+
 
 def missing(reason):
     """Skip the test, but in CI fail it: there everything is installed."""

@@ -8,12 +8,11 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import httpx
 import redis
 
-ROOT = Path(__file__).parents[2]
+from tests.support.outside import ROOT
 
 
 def until(condition, seconds=240):

@@ -13,7 +13,7 @@ from hdag_core.formats.svmlight.flags import Flags, kernel_of, reads_trees, read
 from hdag_core.formats.svmlight.model import SVMLightModel
 from hdag_core.kernels.base import Kernel
 from hdag_core.learning import solvers
-from hdag_core.learning.problem import Problem
+from hdag_core.learning.goal import Problem
 from hdag_core.runtime import report
 from hdag_core.structures.base import Structure
 from hdag_core.structures.inputs import Views

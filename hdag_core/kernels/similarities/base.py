@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import BeforeValidator, Field, SerializeAsAny, StrictBool, WithJsonSchema
 
 from hdag_core.engine.arrays import Floats
-from hdag_core.engine.forest import keys_of
-from hdag_core.engine.tree_matching import Words
+from hdag_core.engine.features.vectors import keys_of
+from hdag_core.engine.trees.matching import Words
 from hdag_core.specs import Registry, Spec
 from hdag_core.structures.base import Number
 

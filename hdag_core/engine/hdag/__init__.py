@@ -1,0 +1,1 @@
+"""The HDAG kernel, by listed features and by recursion over pairs of nodes."""

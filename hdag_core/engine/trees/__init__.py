@@ -1,0 +1,1 @@
+"""The tree kernels, over an index of the subtrees that trees share."""

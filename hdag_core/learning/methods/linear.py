@@ -1,0 +1,163 @@
+"""Support vector machines on explicit vectors, by scikit-learn's liblinear."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, hstack
+
+from hdag_core.engine.arrays import Floats, Ints
+from hdag_core.learning.folds import shuffler
+from hdag_core.learning.goal import Problem
+from hdag_core.learning.solvers import check_size
+from hdag_core.runtime import announce, report
+
+TOLERANCE = 0.2  # the span of the examples' errors, in units of the margin: about 0.1 either way
+MOST_PASSES = 2000
+FIRST_CELLS = 4_000_000  # of dense vectors, in the first working set
+NEAR = 0.2  # an example this close to the margin may well cross it in the next round
+
+Machine = tuple[Floats, float]  # weights and bias
+
+
+class Vectors:
+    """The examples' vectors: sparse columns, then dense ones."""
+
+    def __init__(self, sparse: csr_array | None, dense: NDArray[np.float32] | None) -> None:
+        count = len(dense) if dense is not None else sparse.shape[0]  # type: ignore[union-attr]
+        self.sparse = csr_array((count, 0)) if sparse is None else sparse
+        self.dense = np.zeros((count, 0), np.float32) if dense is None else dense
+        squares = self.sparse.data @ self.sparse.data + np.einsum("ij,ij->i", self.dense, self.dense).sum()
+        check_size(np.array([squares / count]))
+        self.length = float(np.sqrt(squares / count))  # of a typical vector
+        # liblinear's bias is the weight of a constant feature. A small one pulls the bias towards 0, which
+        # many examples overcome; a large one shortens every step, and doubles the time.
+        self.constant = self.length * float(np.clip(np.sqrt(1000 / count), 0.15, 1))
+        self.width = self.sparse.shape[1] + self.dense.shape[1]
+
+    def rows(self, indexes: Ints) -> Any:
+        if not self.sparse.shape[1]:
+            return self.dense[indexes].astype(np.float64)
+        every = np.array_equal(indexes, np.arange(len(self.dense)))
+        sparse = self.sparse if every else self.sparse[indexes]
+        return hstack([sparse, csr_array(self.dense[indexes])], format="csr") if self.dense.size else sparse
+
+    def times(self, weights: Floats) -> Floats:
+        sparse, dense = np.split(weights, [self.sparse.shape[1]])
+        return np.asarray(self.sparse @ sparse + self.dense @ dense.astype(np.float32))
+
+
+def machines(vectors: Vectors, problem: Problem) -> Iterator[Machine]:
+    """One for each output, in turn: liblinear's random numbers are global, and it copies the data."""
+    entries = vectors.sparse.nnz + vectors.dense.size
+    seconds = entries * (3e-7 + 3e-8 * problem.outputs) + 1e-3 * problem.outputs
+    announce("training", seconds, 16.0 * problem.outputs * (vectors.width + len(problem)))
+    if problem.task == "regression":
+        yield _regression(vectors, problem)
+    elif problem.task == "ranking":
+        yield _ranking(vectors, problem)
+    elif problem.outputs == 2:
+        weights, bias = _binary(vectors, problem.targets == 1, problem.costs)
+        yield from ((-weights, -bias), (weights, bias))
+    else:
+        for positive in range(problem.outputs):
+            report("training", positive, problem.outputs)
+            yield _binary(vectors, problem.targets == positive, problem.costs)
+
+
+def _binary(vectors: Vectors, positive: np.ndarray, costs: Floats) -> Machine:
+    from sklearn.svm import LinearSVC
+
+    signs = np.where(positive, 1.0, -1.0)
+    if positive.all() or not positive.any() or not vectors.length:  # a fold can lack a rare class
+        return np.zeros(vectors.width), float(np.sign(signs @ costs))
+    solver = LinearSVC(loss="hinge", intercept_scaling=vectors.constant)
+
+    def solve(chosen: Ints) -> Machine:
+        return _fit(solver, vectors.rows(chosen), signs[chosen], costs[chosen])
+
+    first = _first_set(vectors, signs)
+    if len(first) == len(signs):
+        return solve(first)
+    return _by_working_sets(solve, lambda weights, bias: 1 - signs * (vectors.times(weights) + bias), first)
+
+
+def _regression(vectors: Vectors, problem: Problem) -> Machine:
+    from sklearn.svm import LinearSVR
+
+    # liblinear pulls the bias towards 0, so 0 should be a typical target.
+    middle = float(np.median(problem.targets))
+    if not vectors.length:
+        return np.zeros(vectors.width), middle
+    solver = LinearSVR(epsilon=problem.epsilon, intercept_scaling=vectors.constant)
+    rows = vectors.rows(np.arange(len(problem)))  # most examples end up outside the tube, so all take part
+    # This solver's tolerance is relative to the first pass.
+    weights, bias = _fit(solver, rows, problem.targets - middle, problem.costs, strictness=200)
+    return weights, bias + middle
+
+
+def _ranking(vectors: Vectors, problem: Problem) -> Machine:
+    """Classify the differences of better and worse examples."""
+    from sklearn.svm import LinearSVC
+
+    better, worse = problem.preferences()
+    if not vectors.length:
+        return np.zeros(vectors.width), 0.0
+    solver = LinearSVC(loss="hinge", fit_intercept=False)
+    pair_bytes = 80 * (vectors.sparse.nnz + vectors.dense.size) / len(problem)
+
+    def solve(chosen: Ints) -> Machine:
+        announce("training", 0.0, pair_bytes * len(chosen))
+        # liblinear wants two classes, so the first pair comes twice, at half the cost, once reversed.
+        high, low = np.append(better[chosen], worse[chosen[0]]), np.append(worse[chosen], better[chosen[0]])
+        signs, costs = np.ones(len(high)), np.full(len(high), problem.C)
+        signs[-1], costs[[0, -1]] = -1, problem.C / 2
+        return _fit(solver, vectors.rows(high) - vectors.rows(low), signs, costs)
+
+    def shortfalls(weights: Floats, _bias: float) -> Floats:
+        scores = vectors.times(weights)
+        return 1 - (scores[better] - scores[worse])
+
+    return _by_working_sets(solve, shortfalls, np.sort(shuffler(0).permutation(len(better))[: len(problem)]))
+
+
+def _first_set(vectors: Vectors, signs: Floats) -> Ints:
+    """Sparse vectors are cheap enough to take all. Of dense ones, some of each side."""
+    if vectors.dense.size <= FIRST_CELLS:
+        return np.arange(len(signs))
+    order = shuffler(0).permutation(len(signs))
+    each = max(1, FIRST_CELLS // vectors.dense.shape[1] // 2)
+    return np.union1d(order[signs[order] > 0][:each], order[signs[order] < 0][:each])
+
+
+def _by_working_sets(
+    solve: Callable[[Ints], Machine], shortfalls: Callable[[Floats, float], Floats], chosen: Ints
+) -> Machine:
+    """Solve on some examples, and take in those that fall short of the margin, until none is left out.
+
+    The others have no say in the solution, so it is that of the whole problem.
+    """
+    while True:
+        machine = solve(chosen)
+        short = shortfalls(*machine)
+        outside = np.setdiff1d(np.flatnonzero(short > -NEAR), chosen, assume_unique=True)
+        if not (short[outside] > TOLERANCE / 2).any():
+            return machine
+        report("training", len(chosen), len(chosen) + len(outside))
+        chosen = np.union1d(chosen, outside[np.argsort(-short[outside], kind="stable")[: 2 * len(chosen)]])
+
+
+def _fit(solver: Any, rows: Any, targets: Floats, costs: Floats, strictness: float = 1) -> Machine:
+    from sklearn import config_context
+    from sklearn.exceptions import ConvergenceWarning
+
+    warnings.filterwarnings("ignore", "Liblinear failed to converge", ConvergenceWarning)
+    solver.set_params(dual=True, tol=TOLERANCE / strictness, max_iter=MOST_PASSES, random_state=0)
+    with config_context(assume_finite=True):
+        solver.fit(rows, targets, sample_weight=costs)
+    if solver.n_iter_ >= MOST_PASSES:
+        # By now the model is close, and too dear to throw away.
+        warnings.warn("the solver stopped short of the optimum; lower C, or normalize", stacklevel=1)
+    return solver.coef_.ravel(), float(np.ravel(solver.intercept_)[0])

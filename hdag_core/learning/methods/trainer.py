@@ -1,0 +1,176 @@
+"""The choice of a training method, and training on folds."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self, get_args
+
+import numpy as np
+from pydantic import ByteSize, TypeAdapter, ValidationError
+
+from hdag_core.engine.arrays import Floats
+from hdag_core.errors import InputError, located, quoted
+from hdag_core.kernels.base import Kernel
+from hdag_core.lazy import lazy
+from hdag_core.learning.folds import Split
+from hdag_core.learning.goal import Problem
+from hdag_core.learning.methods.learners import Learner, LinearLearner, MatrixLearner
+from hdag_core.learning.methods.listing import ENTRY_BYTES, Listing, features_an_input, list_all, renumbered
+from hdag_core.learning.methods.nystrom import CELL_BYTES, SQUARE_BYTES, Projection
+from hdag_core.learning.methods.screening import ScreeningLearner
+from hdag_core.learning.model import Model, some_terms, term_count
+from hdag_core.matrices.in_memory import gram
+from hdag_core.runtime import announce
+from hdag_core.structures.base import Structure
+
+Method = Literal["auto", "matrix", "linear", "mixed", "nystrom", "screened"]
+
+MEMORY = 4_000_000_000  # not the machine's own, so that the same call gives the same model everywhere
+LEAST_MEMORY = 100_000
+MOST_LANDMARKS = 4096  # unless more are asked for; the time grows with their square
+
+
+@dataclass(frozen=True)
+class Trainer:
+    kernel: Kernel
+    inputs: Sequence[Structure]
+    method: Method
+    memory: float
+    landmarks: int | None
+    scheduler: str | None
+
+    @classmethod
+    def of(
+        cls,
+        kernel: Kernel,
+        inputs: Sequence[Structure],
+        method: Method,
+        memory: float | str | None,
+        landmarks: int | None,
+        scheduler: str | None,
+    ) -> Self:
+        if method not in get_args(Method):
+            message = f"unknown method {quoted(method)}; choose from: {', '.join(get_args(Method))}"
+            raise InputError(message, ("method",))
+        if landmarks is not None and not (isinstance(landmarks, int | np.integer) and landmarks >= 1):
+            message = f"landmarks is {quoted(landmarks)}; give a whole number from 1 up"
+            raise InputError(message, ("landmarks",))
+        return cls(kernel, inputs, method, _bytes(memory), landmarks, scheduler)
+
+    def model(self, problem: Problem) -> Model:
+        return (self._matrix_learner if self._holds_matrix else self._large_learner(problem)).model(problem)
+
+    def fold_scores(self, problems: Sequence[Problem], splits: Sequence[Split]) -> tuple[Floats, str]:
+        """For each problem, each held-out example's decision values; and the method that gave them."""
+        learns = any(getattr(part, "needs_fit", False) for part in self.kernel.walk())
+        if self._holds_matrix and not learns:
+            return gram_fold_scores(self._matrix_learner.gram, problems, splits), "matrix"
+        scores = np.zeros((len(problems), len(self.inputs), problems[0].outputs))
+        methods = [self._add_fold(problems, split, scores) for split in splits]
+        return scores, methods[0]
+
+    def _add_fold(self, problems: Sequence[Problem], split: Split, scores: Floats) -> str:
+        training, held = split
+        part, rest = ([self.inputs[index] for index in side] for side in split)
+        if self._holds_matrix:
+            with located("inputs"), renumbered(training):
+                kernel = self.kernel.fit(part)
+            scores += gram_fold_scores(self._gram(kernel), problems, [split])
+            return "matrix"
+        # A part may be small enough for a matrix, but is to show what the whole would give.
+        with located("inputs"), renumbered(training, "inputs"):
+            learner = replace(self, inputs=part)._large_learner(problems[-1].subset(training))
+        for index, problem in enumerate(problems):
+            model = learner.model(problem.subset(training))
+            with located("inputs"), renumbered(held, "inputs"):
+                scores[index, held] = model.scores(rest)
+        return learner.method
+
+    @property
+    def _holds_matrix(self) -> bool:
+        return self.method == "matrix" or (self.method == "auto" and 8 * len(self.inputs) ** 2 <= self.memory)
+
+    @lazy
+    def _matrix_learner(self) -> MatrixLearner:
+        kernel = self._fitted()
+        return MatrixLearner(kernel, self.inputs, "matrix", self._gram(kernel))
+
+    def _fitted(self) -> Kernel:
+        with located("inputs"):
+            return self.kernel.fit(self.inputs)
+
+    def _gram(self, kernel: Kernel) -> Floats:
+        try:
+            return gram(kernel, self.inputs, scheduler=self.scheduler)
+        except InputError as error:
+            if error.location[:1] == ("rows",):
+                error.location = ("inputs", *error.location[1:])
+            raise
+
+    def _large_learner(self, problem: Problem) -> Learner:
+        kernel, count = self._fitted(), len(self.inputs)
+        if self.method == "screened":
+            return ScreeningLearner(
+                kernel, self.inputs, "screened", math.isqrt(int(self.memory / 8)), self.scheduler
+            )
+        with located("inputs"):
+            terms, listing = ((), None) if self.method == "nystrom" else self._list(kernel)
+        rest = [term for term in range(term_count(kernel)) if term not in terms]
+        if self.method == "linear" and rest:
+            message = "the method 'linear' needs features that can be listed, and this kernel's cannot be"
+            raise InputError(f"{message} for these inputs; choose auto", ("method",))
+        if not rest:
+            return LinearLearner(kernel, self.inputs, "linear", listing)
+        room = self.memory - (ENTRY_BYTES * listing.matrix.nnz if listing else 0)
+        most = min(MOST_LANDMARKS, count)
+        landmarks = self.landmarks or min(most, int(room / (CELL_BYTES * count + SQUARE_BYTES * most)))
+        projected = some_terms(kernel, rest)
+        scout = ScreeningLearner(projected, self.inputs, "screened", max(landmarks, 1), self.scheduler)
+        drawn = scout.landmarks(problem)
+        with located("inputs"):
+            projection = Projection(projected, self.inputs, drawn, self.scheduler)
+        return LinearLearner(
+            kernel, self.inputs, "mixed" if listing else "nystrom", listing, projection, terms
+        )
+
+    def _list(self, kernel: Kernel) -> tuple[tuple[int, ...], Listing | None]:
+        """The terms to list, and their features: all, or the smallest that fit in half the memory."""
+        every = range(term_count(kernel))
+        sizes = {term: features_an_input(some_terms(kernel, [term]), self.inputs) for term in every}
+        listable = {term: size for term, size in sizes.items() if size is not None}
+        room = math.inf if self.method == "linear" else self.memory / (ENTRY_BYTES * len(self.inputs))
+        if len(listable) < len(sizes) or sum(listable.values()) > room:
+            if self.method == "linear":
+                return (), None
+            while sum(listable.values()) > room / 2:
+                del listable[max(listable, key=listable.__getitem__)]
+        terms = tuple(listable)
+        listing = list_all(some_terms(kernel, terms), self.inputs, sum(listable.values())) if terms else None
+        return (terms if listing else ()), listing
+
+
+def gram_fold_scores(gram: Floats, problems: Sequence[Problem], splits: Sequence[Split]) -> Floats:
+    """For each problem, each held-out example's decision values."""
+    scores = np.zeros((len(problems), len(gram), problems[0].outputs))
+    for training, held in splits:
+        announce(
+            "taking a fold", 2e-9 * len(training) * len(gram), 8.0 * (len(training) * len(gram) + gram.size)
+        )
+        inner, cross = gram[np.ix_(training, training)], gram[np.ix_(held, training)]
+        for index, problem in enumerate(problems):
+            scores[index, held] = problem.subset(training).solve(inner).scores(cross)
+        del inner, cross  # before the next are made
+    return scores
+
+
+def _bytes(memory: float | str | None) -> float:
+    try:
+        size = MEMORY if memory is None else int(TypeAdapter(ByteSize).validate_python(memory))
+    except (ValidationError, OverflowError):
+        size = 0
+    if size < LEAST_MEMORY:
+        message = (
+            f"memory is {quoted(memory)}; give bytes or a size with its unit, such as 4GB, from 100kB up"
+        )
+        raise InputError(message, ("memory",))
+    return size

@@ -1,0 +1,1 @@
+"""Mappings of a pair, such as a question and its answer."""

@@ -1,0 +1,1 @@
+"""From a proposition to trees and features."""

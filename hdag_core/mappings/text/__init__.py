@@ -1,0 +1,1 @@
+"""From text and CoNLL-U to graphs, trees, tokens and vectors."""

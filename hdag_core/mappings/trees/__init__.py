@@ -1,0 +1,1 @@
+"""From trees to other trees, to tokens and to views."""

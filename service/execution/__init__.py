@@ -1,0 +1,1 @@
+"""Where a request's work runs, whether it may start, and when it has to stop."""

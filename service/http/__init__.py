@@ -1,0 +1,1 @@
+"""The app, its routes, and the form of bodies, replies and errors."""

@@ -1,0 +1,93 @@
+"""From any error to a problem document (RFC 9457)."""
+
+import errno
+import logging
+from collections.abc import Mapping, Sequence
+from http.client import responses
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from starlette.responses import Response
+
+from hdag_core.errors import HDAGError, InputError, faults, pointer
+from hdag_core.matrices.comparison import ClusterError
+from service.http.replies import json_reply
+
+MEDIA_TYPE = "application/problem+json"
+MOST_FAULTS = 20
+LONGEST_TEXT = 1000  # a pointer can hold a user's key, which may be of any length
+
+log = logging.getLogger("hdag")
+
+
+class Fault(BaseModel):
+    pointer: str
+    detail: str
+
+
+class Problem(BaseModel):
+    title: str
+    status: int
+    detail: str
+    errors: list[Fault] = []
+
+
+class Refusal(Exception):
+    """A request that gets another status than 422, which is that of every InputError."""
+
+    def __init__(self, status: int, detail: str, headers: Mapping[str, str] | None = None) -> None:
+        super().__init__(detail)
+        self.status, self.detail, self.headers = status, detail, headers
+
+
+def busy(detail: str, seconds: float) -> Refusal:
+    wait = max(1, round(seconds))
+    return Refusal(429, f"{detail}; try again in {wait} s", {"Retry-After": str(wait)})
+
+
+def problem(
+    status: int, detail: str, headers: Mapping[str, str] | None = None, errors: Sequence[InputError] = ()
+) -> Response:
+    document: dict[str, Any] = {
+        "title": responses.get(status, "Error"),
+        "status": status,
+        "detail": _fit(detail),
+    }
+    if errors:
+        document["errors"] = [
+            {"pointer": _fit(pointer(error.location)), "detail": _fit(error.detail)}
+            for error in errors[:MOST_FAULTS]
+        ]
+    return json_reply(document, status, headers, MEDIA_TYPE)
+
+
+def invalid(errors: Sequence[InputError]) -> Response:
+    more = f" (and {len(errors) - 1} more)" if len(errors) > 1 else ""
+    return problem(422, f"{errors[0]}{more}", errors=errors)
+
+
+def problem_for(error: Exception) -> Response:
+    match error:
+        case Refusal():
+            return problem(error.status, error.detail, error.headers)
+        case ValidationError():
+            return invalid(faults(error))
+        case InputError():
+            return invalid([error])
+        case ClusterError():
+            return problem(503, str(error))
+        case HDAGError():
+            return invalid([InputError(str(error))])
+        case MemoryError():
+            return problem(503, "the server ran out of memory; send less at once, or try again later")
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
+            log.error("the model folder's disk is full")
+            return problem(507, "the model folder's disk is full, so nothing was stored; free some space")
+        case OSError(errno=errno.EROFS | errno.EACCES):
+            return problem(403, "the server may not change its model folder; make HDAG_MODEL_DIR writable")
+    log.error("a request failed", exc_info=error)
+    return problem(500, "the server failed; its log has the cause, under this reply's X-Request-ID")
+
+
+def _fit(text: str) -> str:
+    return text[:LONGEST_TEXT].encode(errors="backslashreplace").decode()

@@ -1,0 +1,62 @@
+"""Why two inputs are alike, and what a model has learned."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter
+from pydantic import Field, StrictBool
+
+import hdag_core
+from hdag_core.explaining.evidence import MOST_STRONGEST
+from service.explanations import strongest_json, term_json
+from service.http.computation import TheCall, computation
+from service.http.explanation_schemas import ClassFeatures, FeatureReply, TermReply
+from service.http.routes.compare import KernelBody
+from service.http.routes.predictions import ModelBody, ModelReply
+from service.http.schemas import WithNotes, examples, with_notes
+
+router = APIRouter(tags=["Explanations"])
+
+
+class ExplainBody(KernelBody):
+    top: Annotated[int, Field(strict=True, ge=0, le=10_000)] = 20
+    draw: StrictBool = Field(False, description="Also give each term's inputs as nodes and edges.")
+
+
+class ExplainReply(WithNotes):
+    """The contributions and `rest` add up to `value`, and so do the terms' shares."""
+
+    value: float
+    features: list[FeatureReply]
+    rest: float
+    terms: list[TermReply]
+
+
+@computation(router, "/explain", ExplainReply)
+def explain(body: ExplainBody, call: TheCall) -> Any:
+    """The shared substructures behind a similarity, largest first."""
+    call.use(body.kernel)
+    why = hdag_core.explain(body.a, body.b, body.kernel, body.top)
+    features, terms = (
+        [vars(item) for item in why.features],
+        [term_json(term, body.draw) for term in why.terms],
+    )
+    return with_notes(
+        body.kernel, {"value": why.value, "features": features, "rest": why.rest, "terms": terms}
+    )
+
+
+class InspectBody(ModelBody):
+    model_config = examples({"model": "demo", "top": 5})
+
+    top: Annotated[int, Field(strict=True, ge=0, le=MOST_STRONGEST)] = 10
+
+
+class InspectReply(ModelReply):
+    classes: list[ClassFeatures]
+
+
+@computation(router, "/inspect", InspectReply)
+def inspect(body: InspectBody, call: TheCall) -> Any:
+    """The features that speak most for each of a model's classes."""
+    model, version = call.service.models.get(body.model, body.version)
+    return {"model": body.model, "version": version, "classes": strongest_json(model, body.top)}

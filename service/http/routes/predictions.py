@@ -1,0 +1,120 @@
+"""Using a stored model."""
+
+from typing import Any
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field, StrictBool
+
+from hdag_core import InputError, Model, Prediction
+from hdag_core.runtime import announce
+from service.explanations import evidence_json
+from service.http.computation import Call, TheCall, computation
+from service.http.explanation_schemas import EvidenceReply
+from service.http.schemas import Body, Count, ModelName, Name, examples
+from service.http.sizes import SizedInput, SizedList
+
+router = APIRouter(tags=["Predictions"])
+
+
+class ModelBody(Body):
+    model: ModelName
+    version: Count | None = Field(None, description="Left out, the newest.")
+
+
+class ModelReply(BaseModel):
+    model: str
+    version: int
+
+
+def _model(body: ModelBody, call: Call, inputs: int) -> tuple[Model, dict[str, Any]]:
+    """The model, and the start of the reply."""
+    model, version = call.service.models.get(body.model, body.version)
+    scores = inputs * len(model.bias)
+    announce("writing the reply", 3e-7 * scores, 150.0 * scores)
+    return model, {"model": body.model, "version": version}
+
+
+class ClassifyBody(ModelBody):
+    model_config = examples({"model": "demo", "inputs": ["Who wrote Hamlet?", "How far is the moon?"]})
+
+    inputs: SizedList[SizedInput]
+    explain: StrictBool = Field(False, description="Also give the evidence for and against each label.")
+
+
+class Classified(BaseModel):
+    label: str | int
+    scores: dict[str, float] = Field(description="Each class's decision value.")
+    probabilities: dict[str, float] = Field({}, description="If the model was trained with them.")
+    explanation: EvidenceReply | None = Field(None, description="With `explain`.")
+
+
+class ClassifyReply(ModelReply):
+    predictions: list[Classified]
+
+
+def _as_json(prediction: Prediction) -> dict[str, Any]:
+    return {name: value for name, value in vars(prediction).items() if value is not None}
+
+
+@computation(router, "/classify", ClassifyReply)
+def classify(body: ClassifyBody, call: TheCall) -> Any:
+    """Each input's class: the one with the top score."""
+    model, reply = _model(body, call, len(body.inputs))
+    if not model.classes:
+        raise InputError(f"this is a {model.task} model, which has no classes; use /predict", ("model",))
+    explanations = evidence_json(model, body.inputs) if body.explain else []
+    predictions = [_as_json(prediction) for prediction in model.classify(body.inputs)]
+    for prediction, explanation in zip(predictions, explanations, strict=False):
+        prediction["explanation"] = explanation
+    return {**reply, "predictions": predictions}
+
+
+class PredictBody(ModelBody):
+    model_config = examples({"model": "stars", "inputs": ["a very good film"]})
+
+    inputs: SizedList[SizedInput]
+
+
+class PredictReply(ModelReply):
+    values: list[float]
+
+
+@computation(router, "/predict", PredictReply)
+def predict(body: PredictBody, call: TheCall) -> Any:
+    """Each input's value, from a regression or ranking model.
+
+    The example uses the model that the example of POST /models trains.
+    """
+    model, reply = _model(body, call, len(body.inputs))
+    if model.classes:
+        raise InputError("this is a classification model, which gives classes; use /classify", ("model",))
+    return {**reply, "values": model.predict(body.inputs).tolist()}
+
+
+class RankBody(ModelBody):
+    model_config = examples(
+        {"model": "demo", "candidates": ["Who wrote Faust?", "Where is Weimar?"], "positive": "place"}
+    )
+
+    query: SizedInput | None = Field(None, description="Left out, each candidate is scored alone.")
+    candidates: SizedList[SizedInput]
+    positive: Name | None = Field(
+        None, description="A classifier's class to rank by, unless labels such as 1 and 0 make it plain."
+    )
+
+
+class Ranked(BaseModel):
+    index: int
+    score: float
+
+
+class RankReply(ModelReply):
+    ranking: list[Ranked]
+
+
+@computation(router, "/rank", RankReply)
+def rank(body: RankBody, call: TheCall) -> Any:
+    """The candidates, best first. The model sees the views `question` (the query) and `answer`."""
+    model, reply = _model(body, call, len(body.candidates))
+    ranking = model.rank(body.query, body.candidates, body.positive)
+    return {**reply, "ranking": [{"index": ranked.index, "score": ranked.score} for ranked in ranking]}

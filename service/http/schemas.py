@@ -1,0 +1,75 @@
+"""The parts of bodies and replies that several routes have."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    StrictInt,
+    Tag,
+    WithJsonSchema,
+    model_validator,
+)
+
+from hdag_core.kernels.base import AnyKernel, Kernel, kernel_from_spec
+from hdag_core.structures.base import String, expecting
+from service.http.problems import Problem
+from service.storage.versions import NAME_PATTERN, check_name
+
+ModelName = Annotated[
+    String, AfterValidator(check_name), WithJsonSchema({"type": "string", "pattern": NAME_PATTERN})
+]
+Name = Annotated[
+    Annotated[String, Tag("<string>")] | Annotated[StrictInt, Tag("<integer>")],
+    Discriminator(
+        lambda value: {str: "<string>", int: "<integer>"}.get(type(value)),
+        **expecting("a string or an integer"),
+    ),
+]
+Count = Annotated[int, Field(strict=True, ge=1, le=2**31)]
+
+
+class Body(BaseModel):
+    """Give each body examples that run as they stand, in `json_schema_extra`: a test posts them."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class BodyWithKernel(Body):
+    kernel: AnyKernel = Field(default_factory=kernel_from_spec)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_the_default(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        return {**fields, "kernel": "hdag"} if fields.get("kernel", "") is None else fields
+
+
+def examples(*bodies: dict[str, Any]) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": list(bodies)})
+
+
+class WithNotes(BaseModel):
+    notes: list[str] = Field([], description="Where the kernel differs from what was asked for, if it does.")
+
+
+def with_notes(kernel: Kernel, reply: dict[str, Any]) -> dict[str, Any]:
+    notes = dict.fromkeys(note for part in kernel.walk() for note in getattr(part, "notes", list)())
+    return {**reply, "notes": list(notes)} if notes else reply
+
+
+class JobStatus(BaseModel):
+    id: str
+    route: str
+    created: datetime
+    state: Literal["queued", "running", "finished", "failed", "cancelled"]
+    step: str | None = Field(description="What it is doing.")
+    progress: float = Field(description="The part of that step that is done, from 0 to 1.")
+    error: Problem | None = None
+
+
+def job_status(record: dict[str, Any]) -> dict[str, Any]:
+    return {name: record[name] for name in JobStatus.model_fields if name in record}

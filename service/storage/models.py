@@ -1,0 +1,126 @@
+"""Stored models, loaded on demand and held within a memory bound."""
+
+import io
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+from weakref import WeakValueDictionary
+
+from cachetools import LRUCache
+
+from hdag_core import LimitError, Model
+from hdag_core.language.versions import changed_resources
+from hdag_core.learning.model_file import read_model, write_model
+from hdag_core.runtime import Cost, current, running
+from service import metrics
+from service.execution.admission import MemoryTally, size
+from service.execution.event_loop import is_predictable, leave_event_loop
+from service.http.schemas import with_notes
+from service.storage.versions import ModelStore, Summary
+
+SMALLEST_MODEL = 1 << 16
+
+log = logging.getLogger("hdag")
+
+FileIdentity = tuple[str, int, int]  # name, version and time of writing: an operator may restore a folder
+
+
+@dataclass(frozen=True)
+class Loaded:
+    model: Model
+    memory: float
+    predictable: bool
+
+
+class Models:
+    def __init__(self, store: ModelStore, memory: int) -> None:
+        self.store = store
+        self._loaded: LRUCache[FileIdentity, Loaded] = LRUCache(memory, lambda loaded: loaded.memory)
+        self._loading: WeakValueDictionary[FileIdentity, threading.Semaphore] = WeakValueDictionary()
+        self._lock = threading.Lock()
+
+    def get(self, name: str, version: int | None = None) -> tuple[Model, int]:
+        """The model and its version, by default the newest."""
+        version, state = self.store.find(name, version)
+        identity = name, version, state.st_mtime_ns
+        with self._lock:
+            loaded = self._loaded.get(identity)
+        if loaded is None or not loaded.predictable:
+            leave_event_loop()
+        return (loaded or self._load(identity)).model, version
+
+    def add(
+        self, name: str, model: Model, commit: Callable[[], None], only_first: bool = False
+    ) -> Summary | None:
+        """Store the model once its file has been shown to load, so that every stored model can be served."""
+        file = io.BytesIO()
+        write_model(model, file)
+        loaded = self._open(file)
+        summary = {
+            "task": model.task,
+            "classes": model.classes,
+            "kernel": model.kernel.model_dump(mode="json"),
+            "examples": model.training.get("examples"),
+            "support": len(model.support),
+            "training": dict(model.training),
+        }
+        summary = with_notes(model.kernel, summary)
+        commit()
+        if stored := self.store.add(name, file.getvalue(), summary, only_first):
+            version, state = self.store.find(name, stored["version"])
+            self._keep((name, version, state.st_mtime_ns), loaded)
+        return stored
+
+    def delete(self, name: str, version: int | None) -> None:
+        self.store.delete(name, version)
+        with self._lock:
+            for identity in list(self._loaded):
+                if identity[0] == name and version in (None, identity[1]):
+                    del self._loaded[identity]
+            metrics.MODEL_BYTES.set(self._loaded.currsize)
+
+    def _load(self, identity: FileIdentity) -> Loaded:
+        with self._lock:
+            turn = self._loading.setdefault(identity, threading.Semaphore())
+        with turn:  # many requests for one model read it once
+            with self._lock:
+                if loaded := self._loaded.get(identity):
+                    return loaded
+            try:
+                with Path(self.store.path(*identity[:2])).open("rb") as file:
+                    loaded = self._open(file)
+            except FileNotFoundError:
+                raise self.store.unknown(*identity[:2]) from None
+            metrics.MODEL_LOADS.inc()
+            self._keep(identity, loaded)
+            return loaded
+
+    def _open(self, file: IO[bytes]) -> Loaded:
+        """A model's size is taken to be all the memory that was announced while it was prepared."""
+        memory, admit_request = MemoryTally(), current().admit
+
+        def admit(cost: Cost) -> None:
+            memory.add(cost)
+            if SMALLEST_MODEL + memory.total > self._loaded.maxsize:
+                raise LimitError(
+                    f"the model needs {size(SMALLEST_MODEL + memory.total)} or more, and the limit is "
+                    f"{size(self._loaded.maxsize)} (max_model_memory_bytes); use fewer examples or a lower "
+                    "max_size"
+                )
+            if admit_request:
+                admit_request(cost)
+
+        with running(admit=admit):
+            model = read_model(file)
+            model.prepare()
+        if changes := changed_resources(model.kernel, model.training.get("resources")):
+            log.warning("%d language resources have changed since a model was trained", len(changes))
+        return Loaded(model, SMALLEST_MODEL + memory.total, is_predictable(model.kernel))
+
+    def _keep(self, identity: FileIdentity, loaded: Loaded) -> None:
+        with self._lock:
+            self._loaded[identity] = loaded
+            metrics.MODEL_BYTES.set(self._loaded.currsize)

@@ -1,0 +1,129 @@
+"""The model folder, which any number of processes may share.
+
+Version N of a model is NAME/N.hdag. Its summary, NAME/N.json, is written first and is emptied rather than
+removed on deletion, so the highest such file is the highest number ever given.
+"""
+
+import os
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import orjson
+from filelock import FileLock
+
+from hdag_core.errors import InputError, quoted
+from hdag_core.files import sync_folder, written_atomically
+from service.http.problems import Refusal
+
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+_FILE = re.compile(r"([1-9][0-9]*)\.(hdag|json)")
+
+Summary = dict[str, Any]
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise InputError(
+            f"{quoted(name)} cannot name a model; use up to 64 letters, digits, dots, dashes and "
+            "underscores, starting with a letter or a digit"
+        )
+    return name
+
+
+class ModelStore:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._newest: dict[str, int] = {}
+
+    def path(self, name: str, version: int, kind: str = "hdag") -> str:
+        return f"{self.folder}/{name}/{version}.{kind}"  # a Path would cost a prediction 10% more
+
+    def names(self) -> list[str]:
+        found = [name for name in _listing(self.folder) if re.fullmatch(NAME_PATTERN, name)]
+        return sorted(name for name in found if self.versions(name))
+
+    def versions(self, name: str) -> list[int]:
+        return self._numbers(name, "hdag")
+
+    def ever_had(self, name: str) -> bool:
+        return bool(self._numbers(name, "json"))
+
+    def find(self, name: str, version: int | None = None) -> tuple[int, os.stat_result]:
+        """The version, by default the newest, and its file's state."""
+        guess = version or self._newest.get(name)
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if guess and (version or not os.access(self.path(name, guess + 1, "json"), os.F_OK)):
+                return guess, os.stat(self.path(name, guess))  # noqa: PTH116
+        versions = self.versions(name)
+        if not versions or (version and version not in versions):
+            raise self.unknown(name, version)
+        self._newest[name] = versions[-1]
+        try:
+            return version or versions[-1], os.stat(self.path(name, version or versions[-1]))  # noqa: PTH116
+        except FileNotFoundError:
+            raise self.unknown(name, version) from None
+
+    def unknown(self, name: str, version: int | None) -> Refusal:
+        if version and (versions := self.versions(name)):
+            known = ", ".join(map(str, versions[-20:]))
+            return Refusal(404, f"the model {name!r} has no version {version}; it has: {known}")
+        return Refusal(404, f"there is no model {name!r}; GET /models lists them, POST /models trains one")
+
+    def summary(self, name: str, version: int | None = None) -> Summary:
+        version, _ = self.find(name, version)
+        try:
+            stored = orjson.loads(Path(self.path(name, version, "json")).read_bytes())
+        except (FileNotFoundError, orjson.JSONDecodeError):  # it was deleted just now
+            raise self.unknown(name, version) from None
+        return {"name": name, "version": version, **stored, "versions": self.versions(name)}
+
+    def add(self, name: str, content: bytes, summary: Summary, only_first: bool = False) -> Summary | None:
+        """Store a model file as the next version; with `only_first`, unless there ever was one."""
+        folder = self.folder / name
+        folder.mkdir(parents=True, exist_ok=True)
+        sync_folder(self.folder)
+        summary = {**summary, "created": datetime.now(UTC).replace(microsecond=0), "bytes": len(content)}
+        with self._lock(name):
+            for draft in folder.glob(".*.partial"):  # of a writer that was killed
+                draft.unlink()
+            version = max([0, *self._numbers(name, "json"), *self.versions(name)]) + 1
+            if only_first and version > 1:
+                return None
+            model_file, summary_file = (Path(self.path(name, version, kind)) for kind in ("hdag", "json"))
+            try:
+                with written_atomically(summary_file) as file:
+                    file.write(orjson.dumps(summary))
+                with written_atomically(model_file) as file:
+                    file.write(content)
+            except OSError:
+                if not model_file.exists():
+                    summary_file.unlink(missing_ok=True)
+                raise
+            return {"name": name, "version": version, **summary, "versions": self.versions(name)}
+
+    def delete(self, name: str, version: int | None = None) -> None:
+        """One version, or all."""
+        self.find(name, version)
+        with self._lock(name):
+            # Oldest first, so that no older version is ever the default meanwhile.
+            for number in [version] if version else self.versions(name):
+                Path(self.path(name, number)).unlink(missing_ok=True)
+                Path(self.path(name, number, "json")).write_bytes(b"")
+            sync_folder(self.folder / name)
+
+    def _lock(self, name: str) -> FileLock:
+        return FileLock(self.folder / name / ".lock")
+
+    def _numbers(self, name: str, kind: str) -> list[int]:
+        matches = map(_FILE.fullmatch, _listing(self.folder / name))
+        return sorted(int(match[1]) for match in matches if match and match[2] == kind)
+
+
+def _listing(folder: Path) -> list[str]:
+    try:
+        return os.listdir(folder)  # noqa: PTH208
+    except (FileNotFoundError, NotADirectoryError):
+        return []
