@@ -18,7 +18,7 @@ from hdag_core import Text, Views, kernel_from_spec
 from hdag_core.engine.arrays import Floats
 from hdag_core.formats.reading import read_examples
 from hdag_core.language.embeddings import MINI_LM, embed
-from hdag_core.learning.goal import Problem
+from hdag_core.learning.goal import Goal
 from hdag_core.learning.metrics import Evaluation, measure
 
 # As multiples of 1 / the mean self-kernel, so that one list suits every kernel.
@@ -68,12 +68,12 @@ class Split:
         self.labels = [int(example.label) for example in examples]
         self.groups = [example.group for example in examples]
 
-    def problem(self, task: str, C: float = 1.0, positives: float | None = None) -> Problem:
-        return Problem.of(self.labels, task, C, positives and {1: positives}, self.groups)
+    def goal(self, task: str, C: float = 1.0, positives: float | None = None) -> Goal:
+        return Goal.of(self.labels, task, C, positives and {1: positives}, self.groups)
 
     def measure(self, scores: Floats) -> Evaluation:
         """A ranker gives one column, and a classifier two."""
-        return measure(self.problem("ranking" if scores.shape[1] == 1 else "classification"), scores)
+        return measure(self.goal("ranking" if scores.shape[1] == 1 else "classification"), scores)
 
 
 def bm25(split: Split, saturation: float = 1.5, length_share: float = 0.75) -> Floats:
@@ -136,14 +136,14 @@ def main(texts: dict[str, Text]) -> None:
         gram, dev_rows, test_rows = np.split(matrix, np.cumsum([len(train.pairs), len(dev.pairs)]))
         unit = 1 / gram.diagonal().mean()
 
-        def run(problem: Problem, gram=gram, dev_rows=dev_rows, test_rows=test_rows) -> list[Evaluation]:
-            solution = problem.solve(gram)
+        def run(goal: Goal, gram=gram, dev_rows=dev_rows, test_rows=test_rows) -> list[Evaluation]:
+            solution = goal.solve(gram)
             return [dev.measure(solution.scores(dev_rows)), test.measure(solution.scores(test_rows))]
 
         costs = [PRESET_COST] if name.strip("`") in PRESETS else [unit * cost for cost in RANKING_COSTS]
-        dev_maps[name], results[name] = best([run(train.problem("ranking", C)) for C in costs], "map")
+        dev_maps[name], results[name] = best([run(train.goal("ranking", C)) for C in costs], "map")
         sweep = [
-            [run(train.problem("classification", unit * cost, positives)) for cost in CLASSIFIER_COSTS]
+            [run(train.goal("classification", unit * cost, positives)) for cost in CLASSIFIER_COSTS]
             for positives in POSITIVES_COSTS
         ]
         chosen = best([both for runs in sweep for both in runs], "map")[1].metrics

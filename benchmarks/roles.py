@@ -24,7 +24,7 @@ from benchmarks.common import met, peak_bytes, print_header, print_row, shared_d
 from hdag_core import kernel_from_spec, train
 from hdag_core.engine.batch import each_tile
 from hdag_core.formats.propbank import Annotation
-from hdag_core.learning.goal import Problem
+from hdag_core.learning.goal import Goal
 from hdag_core.mappings.roles.features import RoleFeatures
 from hdag_core.roles.annotations import read_annotations
 from hdag_core.roles.candidates import ARGUMENT, boundary_examples, candidate_spans
@@ -104,11 +104,11 @@ class Solver:
         count = len(self.labels)
         for start, stop in spans(count, 16):
             self.gram[start:stop] = rows(start, stop)
-        problem = Problem.of(self.labels, C=COST / self.gram.diagonal().mean())
-        solution = problem.solve(self.gram)
+        goal = Goal.of(self.labels, C=COST / self.gram.diagonal().mean())
+        solution = goal.solve(self.gram)
         bands = spans(len(self.scored.labels), 256)
         scores = np.vstack([solution.scores(rows(count + start, count + stop)) for start, stop in bands])
-        return self.scored.accuracy(np.array(problem.classes)[scores.argmax(axis=1)])
+        return self.scored.accuracy(np.array(goal.classes)[scores.argmax(axis=1)])
 
 
 def polynomial(features: int, degree: int) -> Callable[[np.ndarray], np.ndarray]:
@@ -205,9 +205,9 @@ def curves(size: int = 8_000, on: On = "test", plot: Path = Path("docs/roles-cur
         matrix = stacked(TREES["PAF"] if kind == "sst" else {"type": kind, "map": "paf"}, training, scored)
         accuracies = []
         for part in sizes:
-            problem = Problem.of(training.labels[:part], C=COST)
-            scores = problem.solve(matrix[:part, :part].astype(np.float64)).scores(matrix[count:, :part])
-            accuracies.append(scored.accuracy(np.array(problem.classes)[scores.argmax(axis=1)]))
+            goal = Goal.of(training.labels[:part], C=COST)
+            scores = goal.solve(matrix[:part, :part].astype(np.float64)).scores(matrix[count:, :part])
+            accuracies.append(scored.accuracy(np.array(goal.classes)[scores.argmax(axis=1)]))
         show(kind.upper(), *accuracies)
         axes.plot(sizes, accuracies, marker=marker, label=kind.upper())
         del matrix

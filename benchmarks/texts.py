@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 from hdag_core import Text, kernel_from_spec
 from hdag_core.learning.evaluation import evaluate_gram
 from hdag_core.learning.folds import splits
-from hdag_core.learning.goal import Problem
+from hdag_core.learning.goal import Goal
 
 FOLDS, SEED, C = 5, 0, 10.0
 
@@ -42,7 +42,7 @@ def gram(spec, texts):
 
 
 def folds(labels, groups=None):
-    return splits(Problem.of(labels, groups=groups), FOLDS, SEED)
+    return splits(Goal.of(labels, groups=groups), FOLDS, SEED)
 
 
 def cross_validated(matrix, labels, groups=None):

@@ -4,7 +4,8 @@ A caller sets these once, with `running(...)`, and every layer below finds them 
 """
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import abc
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -16,7 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 from hdag_core.errors import InputError
 
-Task = TypeVar("Task")
+Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
 
@@ -25,7 +26,7 @@ class SelfKernelCache(Protocol):
 
     def get_many(self, keys: Sequence[str]) -> list[float | None]: ...
 
-    def set_many(self, values: Mapping[str, float]) -> None: ...
+    def set_many(self, values: abc.Mapping[str, float]) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def spans(count: int, length: int) -> list[tuple[int, int]]:
     return [(start, min(start + length, count)) for start in range(0, count, length)]
 
 
-def run_all(step: str, work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+def run_all(step: str, work: Callable[[Piece], Result], tasks: Sequence[Piece]) -> list[Result]:
     """Do the tasks on the Runtime's threads. `work` should release the GIL."""
     if len(tasks) <= 1:
         report(step, 0, 1)

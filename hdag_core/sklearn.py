@@ -4,7 +4,7 @@ X is a list, a one-dimensional array or a single column of inputs, or a matrix w
 A kernel's options are parameters too: `kernel__max_size`, or `kernel__terms__0__decay` inside a sum.
 """
 
-from collections.abc import Mapping
+from collections import abc
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any, Self
@@ -87,7 +87,7 @@ class KernelClassifier(ClassifierMixin, _WithKernel):  # type: ignore[misc]
         check_classification_targets(y)
         self.classes_ = np.unique(y)
         weights = self.class_weight
-        if isinstance(weights, Mapping):  # a fold can lack a rare class
+        if isinstance(weights, abc.Mapping):  # a fold can lack a rare class
             present = set(self.classes_.tolist())
             weights = {_plain(label): weight for label, weight in weights.items() if label in present}
         labels = [_plain(label) for label in y.tolist()]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, StrictBool
 
-from hdag_core.engine.hdag.batch import HDAGBatch, Route
+from hdag_core.engine.hdag.batch import HDAGBatch, HDAGRoute
 from hdag_core.engine.hdag.single import SingleGraphBatch, is_small
 from hdag_core.engine.hdag.tables import build_tables
 from hdag_core.kernels.base import Kernel
@@ -41,7 +41,7 @@ class HDAGKernel(Kernel):
     relax: StrictBool = True
     attribute_weights: AttributeWeights = {}
 
-    def encode(self, inputs: Sequence[Structure], route: Route = "cheapest") -> HDAGBatch:
+    def encode(self, inputs: Sequence[Structure], route: HDAGRoute = "cheapest") -> HDAGBatch:
         announce_building(inputs, seconds_a_node=8e-6)
         packed = convert_each(lambda structure: as_graph(structure).packed, inputs)
         is_plain = route == "cheapest" and not self.attribute_weights

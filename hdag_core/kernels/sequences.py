@@ -8,7 +8,7 @@ import numpy as np
 from hdag_core.engine.arrays import offsets_of
 from hdag_core.engine.features.index import FeatureBatch
 from hdag_core.engine.features.vectors import keys_of, tallied
-from hdag_core.engine.hdag.batch import HDAGBatch, Route
+from hdag_core.engine.hdag.batch import HDAGBatch, HDAGRoute
 from hdag_core.engine.hdag.chains import chain_tables
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.hdag import AttributeWeights, MaxSize, announce_building
@@ -32,7 +32,7 @@ class SequenceKernel(Kernel):
     decay: Fraction = 0.5
     penalty: Literal["gaps", "span"] = "gaps"
 
-    def encode(self, inputs: Sequence[Structure], route: Route = "cheapest") -> HDAGBatch:
+    def encode(self, inputs: Sequence[Structure], route: HDAGRoute = "cheapest") -> HDAGBatch:
         # A span is its gaps and its own tokens, so each token then pays the decay as well.
         scale = self.decay if self.penalty == "span" else 1.0
         announce_building(inputs, seconds_a_node=1e-6)

@@ -21,7 +21,7 @@ from hdag_core.engine.trees.matching import (
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.hdag import MaxSize
 from hdag_core.kernels.similarities.base import AnySimilarity
-from hdag_core.structures.base import Label, Number, Structure, Weight, convert_each, nfc
+from hdag_core.structures.base import NFCString, Number, Structure, Weight, convert_each, nfc
 from hdag_core.structures.inputs import wrong_shape
 from hdag_core.structures.tree import Tree
 
@@ -62,7 +62,7 @@ class SubsetTreeKernel(TreeKernel):
 
     type: Literal["sst"] = "sst"
     leaves: StrictBool = False
-    null_label: Label | None = None
+    null_label: NFCString | None = None
     similarity: AnySimilarity | None = None
 
     def encode(self, inputs: Sequence[Structure]) -> TreeBatch:

@@ -1,7 +1,7 @@
 """Telling when a model meets other language resources than it was trained with."""
 
 import warnings
-from collections.abc import Mapping
+from collections import abc
 
 from hdag_core.errors import quoted
 from hdag_core.specs import Spec
@@ -13,7 +13,7 @@ class ResourceVersionWarning(UserWarning):
 
 def changed_resources(kernel: Spec, recorded: object) -> list[str]:
     """A sentence for each resource whose installed version is not the one in a model's training record."""
-    if not isinstance(recorded, Mapping):
+    if not isinstance(recorded, abc.Mapping):
         return []
     installed = {name: version for part in kernel.walk() for name, version in part.resources().items()}
     return [

@@ -10,7 +10,7 @@ from hdag_core.engine.arrays import Floats
 from hdag_core.errors import InputError, located, quoted
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
 from hdag_core.learning.folds import Split, splits
-from hdag_core.learning.goal import Problem, Task, checked_cost
+from hdag_core.learning.goal import Goal, Task, checked_cost
 from hdag_core.learning.labels import ClassWeight, Label, group_numbers, numbered, numbers, plain
 from hdag_core.learning.methods.trainer import Method, Trainer, gram_fold_scores
 from hdag_core.learning.metrics import ERRORS, Evaluation, measure
@@ -54,25 +54,25 @@ def evaluate(
         kernel = kernel_from_spec(kernel)
     with located("inputs"):
         structures = parse_inputs(inputs)
-    problems = _for_each_cost(Problem.of(labels, task, 1.0, class_weight, groups, epsilon), C)
-    problems[0].check_count(len(structures))
+    goals = _for_each_cost(Goal.of(labels, task, 1.0, class_weight, groups, epsilon), C)
+    goals[0].check_count(len(structures))
     trainer = Trainer.of(kernel, structures, method, memory, landmarks, scheduler)
     tested = None
     if test is not None:
         with located("test"):
-            truth = _truth(problems[0], test)
+            truth = _truth(goals[0], test)
             with located("inputs"):
                 test_inputs = parse_inputs(test[0])
             truth.check_count(len(test_inputs))
 
-        def test_scores(problem: Problem) -> Scored:
-            model = trainer.model(problem)
+        def test_scores(goal: Goal) -> Scored:
+            model = trainer.model(goal)
             with located("test"):
                 return model.scores(test_inputs), model.training["method"]
 
         tested = truth, test_scores
     with with_workers(workers):
-        return _evaluate(problems, trainer.fold_scores, tested, folds, seed, choose_by, positive)
+        return _evaluate(goals, trainer.fold_scores, tested, folds, seed, choose_by, positive)
 
 
 def evaluate_gram(
@@ -92,74 +92,72 @@ def evaluate_gram(
     workers: int | None = None,
 ) -> Evaluation:
     """As `evaluate`, on a ready Gram matrix. `test` starts with a matrix too: test rows, training columns."""
-    problems = _for_each_cost(Problem.of(labels, task, 1.0, class_weight, groups, epsilon), C)
-    count = len(problems[0])
+    goals = _for_each_cost(Goal.of(labels, task, 1.0, class_weight, groups, epsilon), C)
+    count = len(goals[0])
     gram = _matrix(gram, count, count)
     tested = None
     if test is not None:
         with located("test"):
-            truth = _truth(problems[0], test)
+            truth = _truth(goals[0], test)
             cross = _matrix(test[0], len(truth), count)
-        tested = truth, lambda problem: (problem.solve(gram).scores(cross), "matrix")
+        tested = truth, lambda goal: (goal.solve(gram).scores(cross), "matrix")
 
-    def fold_scores(problems: Sequence[Problem], parts: Sequence[Split]) -> Scored:
-        return gram_fold_scores(gram, problems, parts), "matrix"
+    def fold_scores(goals: Sequence[Goal], parts: Sequence[Split]) -> Scored:
+        return gram_fold_scores(gram, goals, parts), "matrix"
 
     with with_workers(workers):
-        return _evaluate(problems, fold_scores, tested, folds, seed, choose_by, positive)
+        return _evaluate(goals, fold_scores, tested, folds, seed, choose_by, positive)
 
 
 def _evaluate(
-    problems: list[Problem],
-    fold_scores: Callable[[Sequence[Problem], Sequence[Split]], Scored],
-    test: tuple[Problem, Callable[[Problem], Scored]] | None,
+    goals: list[Goal],
+    fold_scores: Callable[[Sequence[Goal], Sequence[Split]], Scored],
+    test: tuple[Goal, Callable[[Goal], Scored]] | None,
     folds: int,
     seed: int,
     choose_by: str | None,
     positive: Label | None,
 ) -> Evaluation:
     # A dry run, so that a wrong name is refused before the work.
-    known = measure(problems[0], np.zeros((len(problems[0]), problems[0].outputs)), seed, positive).metrics
+    known = measure(goals[0], np.zeros((len(goals[0]), goals[0].outputs)), seed, positive).metrics
     metric = choose_by or next(name for name in ("rmse", "map", "accuracy") if name in known)
     if metric not in known:
         message = f"these examples have no metric {quoted(metric)}; choose from: {', '.join(known)}"
         raise InputError(message, ("choose_by",))
     best, search = 0, {}
-    if test is None or len(problems) > 1:
-        scores, method = fold_scores(problems, splits(problems[0], folds, seed))
-        results = [measure(*pair, seed, positive) for pair in zip(problems, scores, strict=True)]
+    if test is None or len(goals) > 1:
+        scores, method = fold_scores(goals, splits(goals[0], folds, seed))
+        results = [measure(*pair, seed, positive) for pair in zip(goals, scores, strict=True)]
         values = [result.metrics[metric] for result in results]
         best = int(np.argmin(values) if metric in ERRORS else np.argmax(values))  # a tie: the smallest C
         search = {result.C: result.metrics for result in results} if len(results) > 1 else {}
         if test is None:
             return replace(results[best], search=search, method=method)
     truth, test_scores = test
-    scores, method = test_scores(problems[best])
+    scores, method = test_scores(goals[best])
     with located("test"):
-        return replace(
-            measure(truth, scores, seed, positive), C=problems[best].C, search=search, method=method
-        )
+        return replace(measure(truth, scores, seed, positive), C=goals[best].C, search=search, method=method)
 
 
-def _for_each_cost(problem: Problem, C: float | Iterable[float]) -> list[Problem]:
+def _for_each_cost(goal: Goal, C: float | Iterable[float]) -> list[Goal]:
     costs = list(C) if isinstance(C, Iterable) and not isinstance(C, str) else [C]
     if not costs:
         raise InputError("no value of C was given; give one, or several to choose from", ("C",))
-    return [replace(problem, C=cost) for cost in sorted(set(map(checked_cost, costs)))]
+    return [replace(goal, C=cost) for cost in sorted(set(map(checked_cost, costs)))]
 
 
-def _truth(problem: Problem, test: Sequence[Any]) -> Problem:
+def _truth(goal: Goal, test: Sequence[Any]) -> Goal:
     """The test labels. One that training never saw is a class that is always missed."""
     if not isinstance(test, tuple | list) or len(test) not in (2, 3):
         raise InputError("expected (inputs, labels) or (inputs, labels, groups)")
     labels = plain(test[1], "labels")
     if not labels:
         raise InputError("there are no examples to test on", ("labels",))
-    groups = group_numbers(test[2] if len(test) == 3 else None, len(labels), problem.task == "ranking")
-    if not problem.classes:
-        return replace(problem, targets=numbers(labels, problem.task), groups=groups)
-    classes, targets = numbered(labels, problem.classes)
-    return replace(problem, classes=classes, targets=targets, groups=groups)
+    groups = group_numbers(test[2] if len(test) == 3 else None, len(labels), goal.task == "ranking")
+    if not goal.classes:
+        return replace(goal, targets=numbers(labels, goal.task), groups=groups)
+    classes, targets = numbered(labels, goal.classes)
+    return replace(goal, classes=classes, targets=targets, groups=groups)
 
 
 def _matrix(values: Any, rows: int, columns: int) -> Floats:

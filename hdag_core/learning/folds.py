@@ -4,24 +4,24 @@ import numpy as np
 
 from hdag_core.engine.arrays import Ints
 from hdag_core.errors import InputError, quoted
-from hdag_core.learning.goal import Problem
+from hdag_core.learning.goal import Goal
 from hdag_core.learning.labels import members_of
 
 Split = tuple[Ints, Ints]  # the examples to train on, and those held out
 
 
-def splits(problem: Problem, folds: int, seed: int) -> list[Split]:
+def splits(goal: Goal, folds: int, seed: int) -> list[Split]:
     """Each example is held out once. A group stays together, and each class is spread evenly."""
-    groups = members_of(problem.groups)
+    groups = members_of(goal.groups)
     if not (isinstance(folds, int | np.integer) and 2 <= folds <= len(groups)):
-        units = "examples" if len(groups) == len(problem) else "groups"
+        units = "examples" if len(groups) == len(goal) else "groups"
         found = f"{quoted(folds)} folds for {len(groups)} {units}"
         raise InputError(f"{found}; give at least 2 folds, and at least as many {units}", ("folds",))
-    strata = problem.targets if problem.classes else np.zeros(len(problem), np.int64)
+    strata = goal.targets if goal.classes else np.zeros(len(goal), np.int64)
     shuffled = [groups[index] for index in shuffler(seed).permutation(len(groups))]
     totals = np.maximum(np.bincount(strata), 1)
     counts, sizes = np.zeros((folds, len(totals))), np.zeros(folds)
-    fold_of = np.empty(len(problem), np.int64)
+    fold_of = np.empty(len(goal), np.int64)
     # The largest groups go first, each to the fold that has least of its classes, and then the smallest.
     for members in sorted(shuffled, key=len, reverse=True):
         held = strata[members]

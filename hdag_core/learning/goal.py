@@ -26,7 +26,7 @@ Task = Literal["classification", "regression", "ranking"]
 
 
 @dataclass(frozen=True)
-class Problem:
+class Goal:
     task: Task
     classes: tuple[Label, ...]  # empty unless the task is classification
     targets: np.ndarray  # indexes into `classes`, or numbers

@@ -1,6 +1,7 @@
 """Labels as users give them, checked and numbered."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import abc
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ from hdag_core.errors import InputError, quoted
 from hdag_core.structures.base import nfc
 
 Label = str | int
-ClassWeight = Literal["balanced"] | Mapping[Any, float] | None
+ClassWeight = Literal["balanced"] | abc.Mapping[Any, float] | None
 
 _YES = {"true", "yes", "y", "right", "correct", "relevant", "positive", "pos", "good"}
 _NO = {"false", "no", "n", "wrong", "incorrect", "irrelevant", "negative", "neg", "bad"}
@@ -18,7 +19,7 @@ _NO = {"false", "no", "n", "wrong", "incorrect", "irrelevant", "negative", "neg"
 
 def plain(values: Iterable[Any], name: str) -> list[Any]:
     """A list of Python's own values, also from NumPy's."""
-    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+    if isinstance(values, str | abc.Mapping) or not isinstance(values, Iterable):
         raise InputError(f"expected a list, not {type(values).__name__}; give one for each input", (name,))
     return [value.item() if isinstance(value, np.generic) else value for value in values]
 
@@ -90,7 +91,7 @@ def class_weights(class_weight: ClassWeight, classes: Sequence[Label], targets: 
     if isinstance(class_weight, str) and class_weight == "balanced":
         counts = np.bincount(targets, minlength=len(classes))
         return len(targets) / (np.count_nonzero(counts) * np.maximum(counts, 1))
-    if not isinstance(class_weight, Mapping | None):
+    if not isinstance(class_weight, abc.Mapping | None):
         raise InputError('class_weight is "balanced", or an object from label to weight', ("class_weight",))
     weights = np.ones(len(classes))
     for label, weight in (class_weight or {}).items():

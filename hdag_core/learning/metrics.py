@@ -9,7 +9,7 @@ import numpy as np
 from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.errors import InputError, quoted
 from hdag_core.learning.folds import shuffler
-from hdag_core.learning.goal import Problem
+from hdag_core.learning.goal import Goal
 from hdag_core.learning.labels import Label, members_of, positive_class
 from hdag_core.runtime import announce
 
@@ -68,7 +68,7 @@ class Evaluation:
         return document
 
 
-def measure(truth: Problem, scores: Floats, seed: int = 0, positive: Label | None = None) -> Evaluation:
+def measure(truth: Goal, scores: Floats, seed: int = 0, positive: Label | None = None) -> Evaluation:
     """`truth` may have more classes than `scores` has columns: those that training never saw."""
     metrics: dict[str, float] = {}
     samples: dict[str, Floats] = {}
@@ -125,7 +125,7 @@ def ranking_samples(labels: np.ndarray, scores: Floats, groups: Ints, seed: int 
     return dict(zip(("map", "mrr", "precision_at_1"), np.array(rows).T, strict=True)) if rows else {}
 
 
-def _f1_of_firsts(truth: Problem, first_is_right: Floats) -> float:
+def _f1_of_firsts(truth: Goal, first_is_right: Floats) -> float:
     """A ranker has no threshold, so it is taken to call each group's first example right."""
     labels = (truth.targets[members] for members in members_of(truth.groups))
     right = sum(np.count_nonzero(group > group.min()) for group in labels)

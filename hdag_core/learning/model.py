@@ -1,6 +1,7 @@
 """A trained model."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import abc
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from os import PathLike
 from pathlib import Path
@@ -64,7 +65,7 @@ class Model:
     calibration: Calibration | None = None
     support_labels: tuple[Label | float, ...] = ()
     # How it was made: method, C, examples, and the versions of the language resources. Plain JSON data.
-    training: Mapping[str, Any] = field(default_factory=dict)
+    training: abc.Mapping[str, Any] = field(default_factory=dict)
 
     def scores(self, inputs: Iterable[InputLike]) -> Floats:
         """Decision values: a row for each input, and a column for each class (one for other tasks)."""

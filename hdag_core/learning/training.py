@@ -10,7 +10,7 @@ from hdag_core.errors import InputError, located
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
 from hdag_core.learning.calibration import Calibration
 from hdag_core.learning.folds import splits
-from hdag_core.learning.goal import Problem, Task
+from hdag_core.learning.goal import Goal, Task
 from hdag_core.learning.labels import ClassWeight
 from hdag_core.learning.methods.trainer import Method, Trainer
 from hdag_core.learning.model import Model
@@ -53,26 +53,26 @@ def train(
         kernel = kernel_from_spec(kernel)
     with located("inputs"):
         structures = parse_inputs(inputs)
-    problem = Problem.of(labels, task, C, class_weight, groups, epsilon)
-    problem.check_count(len(structures))
+    goal = Goal.of(labels, task, C, class_weight, groups, epsilon)
+    goal.check_count(len(structures))
     trainer = Trainer.of(kernel, structures, method, memory, landmarks, scheduler)
     with with_workers(workers):
-        calibration = _calibration(trainer, problem) if probabilities else None
-        return replace(trainer.model(problem), calibration=calibration)
+        calibration = _calibration(trainer, goal) if probabilities else None
+        return replace(trainer.model(goal), calibration=calibration)
 
 
-def _calibration(trainer: Trainer, problem: Problem) -> Calibration:
+def _calibration(trainer: Trainer, goal: Goal) -> Calibration:
     """From held-out scores: a model is far too sure of the examples that it was trained on."""
-    if problem.task != "classification":
-        message = f"probabilities are for classification, not {problem.task}; leave them out"
+    if goal.task != "classification":
+        message = f"probabilities are for classification, not {goal.task}; leave them out"
         raise InputError(message, ("probabilities",))
-    groups = int(problem.groups.max()) + 1
+    groups = int(goal.groups.max()) + 1
     if groups < 2:
         message = "probabilities come from groups that are held out, and there is only one; leave groups out"
         raise InputError(message, ("probabilities",))
-    folds = splits(problem, min(CALIBRATION_FOLDS, groups), seed=0)
+    folds = splits(goal, min(CALIBRATION_FOLDS, groups), seed=0)
     folds = folds[: np.searchsorted(np.cumsum([len(held) for _, held in folds]), ENOUGH_HELD_OUT) + 1]
     held = np.concatenate([held for _, held in folds])
-    scores, _ = trainer.fold_scores([problem], folds)
+    scores, _ = trainer.fold_scores([goal], folds)
     # Class weights move the boundary on purpose, and offsets take that out of the probabilities again.
-    return Calibration.fit(scores[0, held], problem.targets[held], problem.class_weight is not None)
+    return Calibration.fit(scores[0, held], goal.targets[held], goal.class_weight is not None)

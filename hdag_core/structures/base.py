@@ -53,7 +53,7 @@ def expecting(shapes: str) -> dict[str, Any]:
     return {"custom_error_type": "shape", "custom_error_message": f"expected {shapes}"}
 
 
-Label = Annotated[String, AfterValidator(nfc)]
+NFCString = Annotated[String, AfterValidator(nfc)]
 AttributesAsWritten = Annotated[
     Annotated[list[String], Tag("<list>")] | Annotated[dict[String, Weight], Tag("<object>")],
     Discriminator(list_or_object, **expecting("a list of labels, or an object from label to weight")),

@@ -1,6 +1,7 @@
 """Any input, told apart by its keys; and views, which hold inputs."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections import abc
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, ClassVar
 
 from pydantic import Discriminator, Tag, TypeAdapter, ValidationError
@@ -62,7 +63,7 @@ Input = Annotated[
     | Annotated[Views, Tag("<views>")],
     Discriminator(_input_shape, **expecting(f"a string, or an object with one of: {', '.join(_KEYS)}")),
 ]
-InputLike = Structure | Mapping[str, Any] | str
+InputLike = Structure | abc.Mapping[str, Any] | str
 
 Views.model_rebuild()
 _INPUT: TypeAdapter[Structure] = TypeAdapter(Input)
@@ -79,7 +80,7 @@ def parse_input(value: InputLike) -> Structure:
 
 
 def parse_inputs(values: Iterable[InputLike]) -> list[Structure]:
-    if isinstance(values, str | Mapping | Structure):
+    if isinstance(values, str | abc.Mapping | Structure):
         raise InputError("expected a list of inputs and got one input; put it in a list")
     inputs: list[Structure] = []
     try:

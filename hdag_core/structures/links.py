@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
-from hdag_core.structures.base import STRICT, Label
+from hdag_core.structures.base import STRICT, NFCString
 
 Offset = Annotated[int, Field(strict=True, ge=0)]
 Ordinal = Annotated[int, Field(strict=True, ge=1)]
@@ -17,7 +17,7 @@ class TextLink:
 
     source: Offset
     target: Offset
-    relation: Label = "coreference"
+    relation: NFCString = "coreference"
 
 
 @dataclass(frozen=True, slots=True, config=STRICT)
@@ -26,4 +26,4 @@ class ConlluLink:
 
     source: tuple[Ordinal, Ordinal]
     target: tuple[Ordinal, Ordinal]
-    relation: Label = "coreference"
+    relation: NFCString = "coreference"

@@ -1,6 +1,7 @@
 """A predicate and its arguments in a parse tree."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import abc
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import (
@@ -15,7 +16,7 @@ from pydantic import (
 
 from hdag_core.errors import InputError, faults, quoted
 from hdag_core.lazy import lazy
-from hdag_core.structures.base import Label, String, Structure
+from hdag_core.structures.base import NFCString, String, Structure
 from hdag_core.structures.constituents import Constituents, Span, constituents_of
 
 
@@ -24,7 +25,7 @@ class Argument(NamedTuple):
 
     start: StrictInt
     end: StrictInt
-    role: Label | None = None
+    role: NFCString | None = None
 
 
 def _two_or_three(value: object) -> object:
@@ -149,7 +150,7 @@ def span_fault(sentence: Constituents, predicate: int, argument: Argument) -> st
     )
 
 
-def overlaps(arguments: Mapping[int, Argument]) -> dict[int, str]:
+def overlaps(arguments: abc.Mapping[int, Argument]) -> dict[int, str]:
     """The fault of each argument that shares a token with another."""
     found: dict[int, str] = {}
     furthest = None  # of the spans so far, the one that ends last

@@ -11,7 +11,7 @@ from hdag_core.errors import InputError
 from hdag_core.lazy import lazy
 from hdag_core.structures.base import (
     AttributesAsWritten,
-    Label,
+    NFCString,
     String,
     Structure,
     expecting,
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     Token = str | dict[str, float]
 else:
     Token = Annotated[
-        Annotated[Label, Tag("<label>")] | Annotated[AttributesAsWritten, Tag("<attributes>")],
+        Annotated[NFCString, Tag("<label>")] | Annotated[AttributesAsWritten, Tag("<attributes>")],
         Discriminator(
             _token_shape, **expecting("a label, a list of labels, or an object from label to weight")
         ),

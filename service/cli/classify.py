@@ -20,7 +20,7 @@ from service.cli import app
 from service.cli.options import (
     DELIMITERS,
     Data,
-    Reading,
+    DataOptions,
     WorkersOption,
     check_output,
     kind_of,
@@ -42,7 +42,7 @@ FEATURES_A_CELL = 5
 def classify(
     model_file: Annotated[Path, Argument(metavar="MODEL", help="A model file, ours or SVM-light-TK's.")],
     file: Annotated[Path, Argument(metavar="FILE", help="The inputs; - is standard input.")],
-    reading: Reading,
+    data_options: DataOptions,
     output: Annotated[
         Path | None,
         Option(
@@ -57,9 +57,9 @@ def classify(
     """Give each input its label, its value or its rank."""
     check_output(output, model_file, file)
     with working(workers):
-        model = load_model(model_file, reading.encoding)
-        data = read_data(file, reading, kernel=model.kernel)
-        if reading.format is None:
+        model = load_model(model_file, data_options.encoding)
+        data = read_data(file, data_options, kernel=model.kernel)
+        if data_options.format is None:
             _refuse_labels_in_text(model, data)
         with data.by_line():
             answers = _answers(model, data)

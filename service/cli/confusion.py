@@ -1,6 +1,6 @@
 """A confusion matrix as a picture."""
 
-from collections.abc import Mapping
+from collections import abc
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ MOST_NAMED = 100
 MOST_NUMBERED = 60
 
 
-def draw_confusions(results: Mapping[str, Evaluation], path: Path) -> None:
+def draw_confusions(results: abc.Mapping[str, Evaluation], path: Path) -> None:
     """One square for each kernel, side by side."""
     classes = len(next(iter(results.values())).classes)
     side = min(3.5 + 0.2 * classes, 18)

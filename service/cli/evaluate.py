@@ -1,7 +1,8 @@
 """`hdag evaluate`: how well kernels learn a task."""
 
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections import abc
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,10 +20,10 @@ from service.cli.heat_map import check_picture
 from service.cli.options import (
     ClassWeightOption,
     Data,
+    DataOptions,
     LandmarksOption,
     MemoryOption,
     MethodOption,
-    Reading,
     SchedulerOption,
     TaskOption,
     WorkersOption,
@@ -53,7 +54,7 @@ Costs = Annotated[
 @reads_data
 def evaluate(
     file: Annotated[Path, Argument(metavar="TRAIN", help="Labelled examples; - is standard input.")],
-    reading: Reading,
+    data_options: DataOptions,
     test: Annotated[Path | None, Option(metavar="FILE", help="Measure on these, and not on folds.")] = None,
     folds: Annotated[int, Option(min=2, metavar="N", help="Folds of TRAIN. A group stays in one.")] = 5,
     seed: Annotated[int, Option(min=0, metavar="N", help="Decides the folds, and ties in a ranking.")] = 0,
@@ -88,7 +89,10 @@ def evaluate(
     costs, weights = _costs(cost or ["10"]), parse_class_weight(class_weight)
     results = {}
     with working(workers):
-        data, held_out = read_data(file, reading, task), read_data(test, reading, task) if test else None
+        data, held_out = (
+            read_data(file, data_options, task),
+            read_data(test, data_options, task) if test else None,
+        )
         for later in list(kernels.values())[1:]:  # so that its refusal does not cost the others' results
             first = data.inputs_for(later)[:1]
             with data.by_line(), located("inputs"):
@@ -165,7 +169,7 @@ def _note_unseen(result: Evaluation) -> None:
         note(f"these test labels are not in the training file, and count as errors: {names}")
 
 
-def _tables(results: Mapping[str, Evaluation]) -> Iterator[str]:
+def _tables(results: abc.Mapping[str, Evaluation]) -> Iterator[str]:
     first = next(iter(results.values()))
     main = next(metric for metric in ("map", "accuracy", "mae") if metric in first.samples)
     names = {given: given if len(given) <= 30 else f"kernel {n}" for n, given in enumerate(results, 1)}
@@ -192,7 +196,7 @@ def _tables(results: Mapping[str, Evaluation]) -> Iterator[str]:
             yield _table([f"{names[given]}: class", "precision", "recall", "f1", "examples"], rows)
 
 
-def _figures(metrics: Mapping[str, float]) -> list[str]:
+def _figures(metrics: abc.Mapping[str, float]) -> list[str]:
     return [f"{value:.4f}" for value in metrics.values()]
 
 

@@ -16,8 +16,8 @@ from service.cli import app
 from service.cli.heat_map import check_picture, draw_heat_map
 from service.cli.options import (
     DELIMITERS,
+    DataOptions,
     KernelOption,
-    Reading,
     SchedulerOption,
     WorkersOption,
     check_output,
@@ -35,7 +35,7 @@ from service.cli.options import (
 @reads_data
 def gram(
     file: Annotated[Path, Argument(metavar="FILE", help="The rows; - is standard input.")],
-    reading: Reading,
+    data_options: DataOptions,
     output: Annotated[
         Path | None,
         Option("--output", "-o", help="A .npy, .csv, .tsv or .json file.  [default: CSV on standard output]"),
@@ -64,8 +64,8 @@ def gram(
     check_output(plot, file, columns)
     with working(workers):
         chosen = parse_kernel(kernel)
-        rows = read_data(file, reading, kernel=chosen)
-        others = read_data(columns, reading, kernel=chosen) if columns else rows
+        rows = read_data(file, data_options, kernel=chosen)
+        others = read_data(columns, data_options, kernel=chosen) if columns else rows
         with rows.by_line("rows"), others.by_line("columns"):
             with located("rows"):
                 chosen = chosen.fit(rows.inputs)

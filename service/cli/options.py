@@ -79,12 +79,12 @@ _READ_OPTIONS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading(ReadOptions):
+class DataOptions(ReadOptions):
     skip_invalid: bool = False
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace the command's parameter `reading: Reading` by the options that fill it."""
+    """Replace the command's parameter `data_options: DataOptions` by the options that fill it."""
 
     @functools.wraps(command)
     def with_options(**arguments: Any) -> None:
@@ -93,11 +93,11 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
             chosen["pair_columns"] = names = tuple(name.strip() for name in pair.split(","))
             if len(names) != 2 or not all(names):
                 raise InputError(f"--pair-columns is {quoted(pair)}; give two names, as in question,answer")
-        command(**arguments, reading=Reading(**chosen))
+        command(**arguments, data_options=DataOptions(**chosen))
 
     keyword = inspect.Parameter.KEYWORD_ONLY
-    parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"] + [
-        inspect.Parameter(name, keyword, default=getattr(Reading, name), annotation=annotation)
+    parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "data_options"] + [
+        inspect.Parameter(name, keyword, default=getattr(DataOptions, name), annotation=annotation)
         for name, annotation in _READ_OPTIONS.items()
     ]
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -133,10 +133,12 @@ class Data:
         return by_line(self.examples, self.name, *lists)
 
 
-def read_data(path: Path, reading: Reading, task: Task | None = None, kernel: Kernel | None = None) -> Data:
+def read_data(
+    path: Path, data_options: DataOptions, task: Task | None = None, kernel: Kernel | None = None
+) -> Data:
     """Read a file, or standard input for `-`. With a task, every example needs a label."""
     name, content = ("standard input", sys.stdin.buffer.read()) if str(path) == "-" else (str(path), path)
-    options = asdict(reading)
+    options = asdict(data_options)
     on_invalid = report_skipped if options.pop("skip_invalid") else None
     return Data(
         name, read_examples(content, task, kernel=kernel, name=name, on_invalid=on_invalid, **options)

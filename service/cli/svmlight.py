@@ -13,7 +13,7 @@ from hdag_core.formats.svmlight.learning import learn
 from service.cli import app
 from service.cli.options import (
     Data,
-    Reading,
+    DataOptions,
     WorkersOption,
     check_output,
     load_model,
@@ -45,7 +45,7 @@ def svm_learn(
     source, output = _paths(names, "TRAIN [MODEL]", 1, "svm_model")
     check_output(output, source)
     with working(workers):
-        data = read_data(source, Reading(format="svmlight", encoding=encoding))
+        data = read_data(source, DataOptions(format="svmlight", encoding=encoding))
         with data.by_line():
             model = learn(data.inputs, data.labels, flags)
     with output_file(output) as file:
@@ -77,7 +77,7 @@ def svm_classify(
         model = load_model(model_path, encoding)
         if model.classes not in ((), (-1, 1)):
             raise InputError(f"{model_path}: its classes are not -1 and 1; use hdag classify")
-        data = read_data(source, Reading(format="svmlight", encoding=encoding), kernel=model.kernel)
+        data = read_data(source, DataOptions(format="svmlight", encoding=encoding), kernel=model.kernel)
         with data.by_line():
             values = model.scores(data.inputs)[:, -1]
     with output_file(output) as file:

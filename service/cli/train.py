@@ -14,11 +14,11 @@ from service.cli import app
 from service.cli.options import (
     ClassWeightOption,
     Data,
+    DataOptions,
     KernelOption,
     LandmarksOption,
     MemoryOption,
     MethodOption,
-    Reading,
     SchedulerOption,
     TaskOption,
     WorkersOption,
@@ -36,7 +36,7 @@ from service.cli.options import (
 @reads_data
 def train(
     file: Annotated[Path, Argument(metavar="FILE", help="Labelled examples; - is standard input.")],
-    reading: Reading,
+    data_options: DataOptions,
     output: Annotated[
         Path | None, Option("--output", "-o", help="The model file.  [default: FILE's name with .hdag, here]")
     ] = None,
@@ -62,7 +62,7 @@ def train(
     check_output(output, file)
     with working(workers):
         chosen, weights = parse_kernel(kernel), parse_class_weight(class_weight)
-        data = read_data(file, reading, task, chosen)
+        data = read_data(file, data_options, task, chosen)
         _note_lookalikes(data)
         with data.by_line():
             model = training.train(

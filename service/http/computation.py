@@ -192,7 +192,7 @@ def computation(
         schema = None if body is bytes else body
         runner = Computation(endpoint, path, schema, changes_models, may_be_job, shares_self_kernels)
 
-        class Route(APIRoute):
+        class ComputedRoute(APIRoute):
             def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
                 return runner.handle
 
@@ -205,7 +205,7 @@ def computation(
             methods=[method],
             response_model=reply,
             dependencies=MAY_USE,
-            route_class_override=Route,
+            route_class_override=ComputedRoute,
             **openapi,
         )
         return endpoint

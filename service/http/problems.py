@@ -2,7 +2,8 @@
 
 import errno
 import logging
-from collections.abc import Mapping, Sequence
+from collections import abc
+from collections.abc import Sequence
 from http.client import responses
 from typing import Any
 
@@ -35,7 +36,7 @@ class Problem(BaseModel):
 class Refusal(Exception):
     """A request that gets another status than 422, which is that of every InputError."""
 
-    def __init__(self, status: int, detail: str, headers: Mapping[str, str] | None = None) -> None:
+    def __init__(self, status: int, detail: str, headers: abc.Mapping[str, str] | None = None) -> None:
         super().__init__(detail)
         self.status, self.detail, self.headers = status, detail, headers
 
@@ -46,7 +47,7 @@ def busy(detail: str, seconds: float) -> Refusal:
 
 
 def problem(
-    status: int, detail: str, headers: Mapping[str, str] | None = None, errors: Sequence[InputError] = ()
+    status: int, detail: str, headers: abc.Mapping[str, str] | None = None, errors: Sequence[InputError] = ()
 ) -> Response:
     document: dict[str, Any] = {
         "title": responses.get(status, "Error"),

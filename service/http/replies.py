@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Iterator, Mapping
+from collections import abc
+from collections.abc import Iterator
 from pathlib import Path
 
 import orjson
@@ -32,13 +33,13 @@ def to_json(document: object) -> bytes:
 def json_reply(
     document: object,
     status: int = 200,
-    headers: Mapping[str, str] | None = None,
+    headers: abc.Mapping[str, str] | None = None,
     media_type: str = "application/json",
 ) -> Reply:
     return Reply(to_json(document), status, headers, media_type)
 
 
-def file_reply(path: Path, status: int, headers: Mapping[str, str]) -> Response:
+def file_reply(path: Path, status: int, headers: abc.Mapping[str, str]) -> Response:
     """The file is opened now, so the reply is whole even if another request deletes it."""
     file = path.open("rb")
 

@@ -4,7 +4,8 @@ import logging
 import struct
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections import abc
+from collections.abc import Sequence
 
 from cachetools import TTLCache
 from redis import Redis, RedisError, ResponseError
@@ -43,7 +44,7 @@ class LocalCache:
         with self._lock:
             return _counted([self._values.get(key) for key in keys])
 
-    def set_many(self, values: Mapping[str, float]) -> None:
+    def set_many(self, values: abc.Mapping[str, float]) -> None:
         with self._lock:
             self._values.update(values)
 
@@ -78,7 +79,7 @@ class RedisCache:
             self._failed(error)
         return _counted(values)
 
-    def set_many(self, values: Mapping[str, float]) -> None:
+    def set_many(self, values: abc.Mapping[str, float]) -> None:
         items = list(values.items())
         try:
             for start, stop in spans(len(items), KEYS_AT_ONCE) if self.shared else ():

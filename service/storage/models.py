@@ -29,7 +29,7 @@ FileIdentity = tuple[str, int, int]  # name, version and time of writing: an ope
 
 
 @dataclass(frozen=True)
-class Loaded:
+class LoadedModel:
     model: Model
     memory: float
     predictable: bool
@@ -38,7 +38,7 @@ class Loaded:
 class Models:
     def __init__(self, store: ModelStore, memory: int) -> None:
         self.store = store
-        self._loaded: LRUCache[FileIdentity, Loaded] = LRUCache(memory, lambda loaded: loaded.memory)
+        self._loaded: LRUCache[FileIdentity, LoadedModel] = LRUCache(memory, lambda loaded: loaded.memory)
         self._loading: WeakValueDictionary[FileIdentity, threading.Semaphore] = WeakValueDictionary()
         self._lock = threading.Lock()
 
@@ -82,7 +82,7 @@ class Models:
                     del self._loaded[identity]
             metrics.MODEL_BYTES.set(self._loaded.currsize)
 
-    def _load(self, identity: FileIdentity) -> Loaded:
+    def _load(self, identity: FileIdentity) -> LoadedModel:
         with self._lock:
             turn = self._loading.setdefault(identity, threading.Semaphore())
         with turn:  # many requests for one model read it once
@@ -98,7 +98,7 @@ class Models:
             self._keep(identity, loaded)
             return loaded
 
-    def _open(self, file: IO[bytes]) -> Loaded:
+    def _open(self, file: IO[bytes]) -> LoadedModel:
         """A model's size is taken to be all the memory that was announced while it was prepared."""
         memory, admit_request = MemoryTally(), current().admit
 
@@ -118,9 +118,9 @@ class Models:
             model.prepare()
         if changes := changed_resources(model.kernel, model.training.get("resources")):
             log.warning("%d language resources have changed since a model was trained", len(changes))
-        return Loaded(model, SMALLEST_MODEL + memory.total, is_predictable(model.kernel))
+        return LoadedModel(model, SMALLEST_MODEL + memory.total, is_predictable(model.kernel))
 
-    def _keep(self, identity: FileIdentity, loaded: Loaded) -> None:
+    def _keep(self, identity: FileIdentity, loaded: LoadedModel) -> None:
         with self._lock:
             self._loaded[identity] = loaded
             metrics.MODEL_BYTES.set(self._loaded.currsize)

@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 from hdag_core import HDAGKernel, InputError, Mapping, Tokens, train
 from hdag_core.learning.evaluation import evaluate, evaluate_gram
 from hdag_core.learning.folds import splits
-from hdag_core.learning.goal import Problem
+from hdag_core.learning.goal import Goal
 from hdag_core.learning.metrics import measure, ranking_samples
 from hdag_core.runtime import running
 from tests.support.examples import sentences, task_examples
@@ -39,7 +39,7 @@ class KnownWords(Mapping):
 
 def test_folds_hold_each_example_out_once_and_spread_each_class():
     labels = np.repeat([0, 1, 2], [52, 11, 3])
-    folds = splits(Problem.of(labels), 5, seed=0)
+    folds = splits(Goal.of(labels), 5, seed=0)
     assert sorted(np.concatenate([held for _, held in folds])) == list(range(66))
     assert all(sorted([*training, *held]) == list(range(66)) for training, held in folds)
     counts = np.array([np.bincount(labels[held], minlength=3) for _, held in folds])
@@ -49,17 +49,17 @@ def test_folds_hold_each_example_out_once_and_spread_each_class():
 def test_folds_keep_groups_whole_and_follow_the_seed():
     draw = np.random.default_rng(0)
     groups = draw.integers(12, size=100)
-    problem = Problem.of(draw.integers(3, size=100), groups=groups)
-    for training, held in splits(problem, 12, seed=0):
+    goal = Goal.of(draw.integers(3, size=100), groups=groups)
+    for training, held in splits(goal, 12, seed=0):
         assert len(held)
         assert not set(groups[training]) & set(groups[held])
-    firsts = [splits(Problem.of([0, 1] * 50), 5, seed)[0][1].tolist() for seed in (0, 0, 1)]
+    firsts = [splits(Goal.of([0, 1] * 50), 5, seed)[0][1].tolist() for seed in (0, 0, 1)]
     assert firsts[0] == firsts[1] != firsts[2]
 
 
 def test_cross_validation_equals_scikit_learns():
     texts, labels = sentences(120)
-    gram, folds = KERNEL.gram(texts), splits(Problem.of(labels), 4, seed=3)
+    gram, folds = KERNEL.gram(texts), splits(Goal.of(labels), 4, seed=3)
     predicted = cross_val_predict(
         OneVsRestClassifier(SVC(kernel="precomputed", C=10)), gram, labels, cv=folds
     )
@@ -83,7 +83,7 @@ def test_each_fold_is_scored_by_a_model_that_never_saw_it_even_in_fitting(method
     kernel = HDAGKernel(max_size=2, map=[KnownWords()])
     result = evaluate(texts, labels, kernel, folds=3, method=method, landmarks=15, **options)
     assert result.method == method
-    for training, held in splits(Problem.of(labels, **options), 3, seed=0):
+    for training, held in splits(Goal.of(labels, **options), 3, seed=0):
         part = {
             name: np.take(value, training) if name == "groups" else value for name, value in options.items()
         }
@@ -136,10 +136,10 @@ def test_ranking_metrics_by_hand():
     # Right answers at ranks 1 and 3; at rank 2; a group with no wrong answer; one with no right answer.
     labels, groups = [1, 0, 1, 0, 1, 1, 1, 0, 0], list("aaabbccdd")
     scores = np.array([[3, 2, 1, 2, -1, 1, 1, -1, -1.0]]).T
-    ranker = measure(Problem.of(labels, "ranking", groups=groups), scores).metrics
+    ranker = measure(Goal.of(labels, "ranking", groups=groups), scores).metrics
     expected = {"map": ((1 + 2 / 3) / 2 + 1 / 2) / 2, "mrr": 0.75, "precision_at_1": 0.5}
     assert ranker == pytest.approx({**expected, "f1": 2 * 1 / (2 + 3)})
-    classifier = measure(Problem.of(labels, groups=groups), scores * [-1, 1]).metrics
+    classifier = measure(Goal.of(labels, groups=groups), scores * [-1, 1]).metrics
     assert {name: classifier[name] for name in expected} == pytest.approx(expected)
     assert classifier["f1"] == pytest.approx(plain.f1_score(labels, scores > 0))
 
@@ -152,7 +152,7 @@ def test_ties_fall_at_random_even_when_right_answers_come_first():
 
 
 def test_intervals_match_the_normal_approximation_and_pair_two_runs():
-    truth = Problem.of([0, 1] * 200)
+    truth = Goal.of([0, 1] * 200)
     good, worse = (measure(truth, np.eye(2)[truth.targets ^ (np.arange(400) < wrong)]) for wrong in (80, 90))
     assert good.interval("accuracy") == pytest.approx((0.8 - 0.039, 0.8 + 0.039), abs=0.005)
     assert good.interval("accuracy", against=worse) == pytest.approx(

@@ -16,7 +16,7 @@ from hdag_core.errors import LimitError
 from hdag_core.lazy import lazy
 from hdag_core.runtime import announce, current, run_all, spans
 
-Route = Literal["cheapest", "listed", "pairwise"]
+HDAGRoute = Literal["cheapest", "listed", "pairwise"]
 
 LISTING_SECONDS = 10e-9  # a step
 LISTING_SET_UP_SECONDS = 1e-4
@@ -30,12 +30,14 @@ MOST_FEATURES, MOST_FEATURES_A_GRAPH = 40e6, 4000
 class HDAGBatch(Batch):
     """Graphs that can be listed meet through their features. Any pair with another goes by the recursion."""
 
-    def __init__(self, tables: Tables, max_size: int | None, relax: bool, route: Route = "cheapest") -> None:
+    def __init__(
+        self, tables: Tables, max_size: int | None, relax: bool, route: HDAGRoute = "cheapest"
+    ) -> None:
         self.tables = tables
         self.size = len(tables.starts) - 1
         self.set_options(max_size, relax, route)
 
-    def set_options(self, max_size: int | None, relax: bool, route: Route = "cheapest") -> None:
+    def set_options(self, max_size: int | None, relax: bool, route: HDAGRoute = "cheapest") -> None:
         self.width, self.step = max_size or 1, int(max_size is not None)
         self.relax = relax
         self.route = route

@@ -1,7 +1,8 @@
 """The flags of `svm_learn`, and the kernel that they describe."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections import abc
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from hdag_core.errors import InputError, quoted
 from hdag_core.formats.examples import NUMBER
 from hdag_core.kernels.base import Kernel, kernel_from_spec
 
-Flags = Mapping[str, Any]  # by their letters
+Flags = abc.Mapping[str, Any]  # by their letters
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Flag:
     allows: Callable[[Any], bool]
 
 
-def _choice(default: int | str, meaning: str, choices: Mapping[Any, str]) -> Flag:
+def _choice(default: int | str, meaning: str, choices: abc.Mapping[Any, str]) -> Flag:
     listed = ", ".join(f"{value} ({name})" for value, name in choices.items())
     return Flag(default, meaning, f"one of {listed}", choices.__contains__)
 

@@ -13,7 +13,7 @@ from hdag_core.formats.svmlight.flags import Flags, kernel_of, reads_trees, read
 from hdag_core.formats.svmlight.model import SVMLightModel
 from hdag_core.kernels.base import Kernel
 from hdag_core.learning import solvers
-from hdag_core.learning.goal import Problem
+from hdag_core.learning.goal import Goal
 from hdag_core.runtime import report
 from hdag_core.structures.base import Structure
 from hdag_core.structures.inputs import Views
@@ -37,12 +37,10 @@ def learn(inputs: Sequence[Structure], targets: Sequence[float], flags: Flags) -
         batch = kernel.read(inputs)
         cost = flags["c"] or _default_cost(batch, kernel.read([Views(views={})]))
     if flags["z"] == "r":
-        problem = Problem.of(targets, "regression", cost, epsilon=flags["w"])
+        goal = Goal.of(targets, "regression", cost, epsilon=flags["w"])
     else:
-        problem = Problem.of(
-            [1 if target > 0 else -1 for target in targets], C=cost, class_weight={1: flags["j"]}
-        )
-    chosen, solution = _solve(kernel, inputs, batch, problem, has_bias=bool(flags["b"]))
+        goal = Goal.of([1 if target > 0 else -1 for target in targets], C=cost, class_weight={1: flags["j"]})
+    chosen, solution = _solve(kernel, inputs, batch, goal, has_bias=bool(flags["b"]))
     kept = np.flatnonzero(solution.coefficients[:, -1])
     return SVMLightModel(
         flags={**flags, "c": cost},
@@ -54,11 +52,11 @@ def learn(inputs: Sequence[Structure], targets: Sequence[float], flags: Flags) -
 
 
 def _solve(
-    kernel: Kernel, inputs: Sequence[Structure], batch: Batch, problem: Problem, has_bias: bool
+    kernel: Kernel, inputs: Sequence[Structure], batch: Batch, goal: Goal, has_bias: bool
 ) -> tuple[Ints, solvers.Solution]:
     """Some of the examples, and their solution, which is also that of all.
 
-    A large problem is solved on a sample. Its support vectors then join the examples that it fits worst,
+    A large goal is solved on a sample. Its support vectors then join the examples that it fits worst,
     until it fits all those outside. So the memory follows the support vectors, and the result is exact.
     """
 
@@ -67,15 +65,15 @@ def _solve(
 
     chosen = np.sort(np.random.default_rng(0).permutation(len(inputs))[:EXAMPLES_AT_ONCE])
     for done in count():
-        part, members = problem.subset(chosen), read(chosen)
-        solution = (Problem.solve if has_bias else _without_bias)(part, matrix(members, members))
+        part, members = goal.subset(chosen), read(chosen)
+        solution = (Goal.solve if has_bias else _without_bias)(part, matrix(members, members))
         if len(chosen) == len(inputs):
             break
         values = members.scorer(solution.coefficients[:, -1:])(batch)[:, 0] + solution.bias[-1]
-        if problem.task == "regression":
-            losses = np.abs(values - problem.targets) - problem.epsilon
+        if goal.task == "regression":
+            losses = np.abs(values - goal.targets) - goal.epsilon
         else:
-            losses = 1 - np.where(problem.targets == 1, values, -values)
+            losses = 1 - np.where(goal.targets == 1, values, -values)
         losses[chosen] = 0
         worst = np.argsort(-losses)[: np.count_nonzero(losses > solvers.TOLERANCE)]
         if not len(worst):
@@ -110,16 +108,16 @@ def _default_cost(batch: Batch, empty: Batch) -> float:
     return 1 / radius**2
 
 
-def _without_bias(problem: Problem, gram: Floats) -> solvers.Solution:
-    costs = problem.costs
-    if problem.task == "classification":
-        examples, positive = np.arange(len(problem)), problem.targets == 1
+def _without_bias(goal: Goal, gram: Floats) -> solvers.Solution:
+    costs = goal.costs
+    if goal.task == "classification":
+        examples, positive = np.arange(len(goal)), goal.targets == 1
         above, below = np.where(positive, examples, -1), np.where(positive, -1, examples)
         return solvers.without_bias(gram, above, below, costs)
-    coefficients, errors, rounds = np.zeros(len(gram)), -problem.targets, 10_000
+    coefficients, errors, rounds = np.zeros(len(gram)), -goal.targets, 10_000
     for done in range(rounds):
         report("training", done, rounds)
-        if _descend(gram, costs, problem.epsilon, coefficients, errors) < solvers.TOLERANCE / 10:
+        if _descend(gram, costs, goal.epsilon, coefficients, errors) < solvers.TOLERANCE / 10:
             return solvers.Solution(coefficients[:, None], np.zeros(1))
     raise LimitError("the solver did not converge; lower -c, or normalise with -N 3")
 

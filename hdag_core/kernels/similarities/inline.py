@@ -1,7 +1,7 @@
 """Word similarities whose numbers are written in the kernel itself."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, abc
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, Self
 
@@ -12,7 +12,7 @@ from hdag_core.engine.arrays import Floats
 from hdag_core.errors import InputError, quoted
 from hdag_core.kernels.similarities.base import Similarity, lemma_and_tag
 from hdag_core.runtime import announce
-from hdag_core.structures.base import Label, Number
+from hdag_core.structures.base import NFCString, Number
 
 ROUNDING = 1e-12  # of the largest eigenvalue
 
@@ -21,7 +21,7 @@ class VectorSimilarity(Similarity):
     """The cosine of word vectors."""
 
     type: Literal["vectors"] = "vectors"
-    vectors: dict[Label, tuple[Number, ...]]
+    vectors: dict[NFCString, tuple[Number, ...]]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -43,7 +43,7 @@ class MatrixSimilarity(Similarity):
     """matrix[i][j] for the words labels[i] and labels[j], scaled so that each word has 1 with itself."""
 
     type: Literal["matrix"] = "matrix"
-    labels: tuple[Label, ...]
+    labels: tuple[NFCString, ...]
     matrix: tuple[tuple[Number, ...], ...]
 
     @model_validator(mode="after")
@@ -74,7 +74,9 @@ class MatrixSimilarity(Similarity):
         return [note] if repaired else []
 
 
-def _looked_up(labels: Sequence[str], vectors: Mapping[str, Sequence[float] | Floats], length: int) -> Floats:
+def _looked_up(
+    labels: Sequence[str], vectors: abc.Mapping[str, Sequence[float] | Floats], length: int
+) -> Floats:
     """`dog::n` takes the vector of `dog` if it has none of its own."""
     announce("reading word vectors", 3e-8 * len(labels) * length, 24.0 * len(labels) * length)
     rows = np.zeros((len(labels), length))

@@ -10,7 +10,7 @@ import numpy as np
 from hdag_core.engine.arrays import Floats, Ints, offsets_of
 from hdag_core.engine.features.vectors import Features
 from hdag_core.kernels.base import Kernel
-from hdag_core.learning.goal import Problem
+from hdag_core.learning.goal import Goal
 from hdag_core.learning.methods.linear import Vectors, machines
 from hdag_core.learning.methods.listing import Listing
 from hdag_core.learning.methods.nystrom import Projection
@@ -26,39 +26,39 @@ class Learner(ABC):
     method: str
 
     @abstractmethod
-    def model(self, problem: Problem) -> Model: ...
+    def model(self, goal: Goal) -> Model: ...
 
-    def _model(self, problem: Problem, support: Ints, solution: Solution, **fields: Any) -> Model:
+    def _model(self, goal: Goal, support: Ints, solution: Solution, **fields: Any) -> Model:
         resources = {
             name: version for part in self.kernel.walk() for name, version in part.resources().items()
         }
         return Model(
             kernel=self.kernel,
-            task=problem.task,
-            classes=problem.classes,
+            task=goal.task,
+            classes=goal.classes,
             bias=solution.bias,
             support=tuple(self.inputs[index] for index in support),
             coefficients=solution.coefficients[support],
-            support_labels=problem.labels(support),
+            support_labels=goal.labels(support),
             training={
                 "method": self.method,
-                "examples": len(problem),
-                "C": problem.C,
+                "examples": len(goal),
+                "C": goal.C,
                 "resources": resources,
             },
             **fields,
         )
 
-    def _support_model(self, problem: Problem, solution: Solution) -> Model:
-        return self._model(problem, np.flatnonzero(solution.coefficients.any(axis=1)), solution)
+    def _support_model(self, goal: Goal, solution: Solution) -> Model:
+        return self._model(goal, np.flatnonzero(solution.coefficients.any(axis=1)), solution)
 
 
 @dataclass(frozen=True)
 class MatrixLearner(Learner):
     gram: Floats
 
-    def model(self, problem: Problem) -> Model:
-        return self._support_model(problem, problem.solve(self.gram))
+    def model(self, goal: Goal) -> Model:
+        return self._support_model(goal, goal.solve(self.gram))
 
 
 @dataclass(frozen=True)
@@ -69,17 +69,17 @@ class LinearLearner(Learner):
     projection: Projection | None = None
     listed_terms: tuple[int, ...] = ()
 
-    def model(self, problem: Problem) -> Model:
+    def model(self, goal: Goal) -> Model:
         listing, projection = self.listing, self.projection
         vectors = Vectors(listing.matrix if listing else None, projection.vectors if projection else None)
         by_key, of_projection, biases = [], [], []
-        for weights, bias in machines(vectors, problem):
+        for weights, bias in machines(vectors, goal):
             sparse, dense = np.split(weights, [vectors.sparse.shape[1]])
             if listing:
                 by_key.append(listing.by_key(sparse))
             of_projection.append(dense.copy())  # a view would keep all the weights alive
             biases.append(bias)
-        solution = Solution(np.zeros((len(problem), problem.outputs)), np.array(biases))
+        solution = Solution(np.zeros((len(goal), goal.outputs)), np.array(biases))
         support, table = np.zeros(0, np.int64), None
         if projection:
             support = np.sort(projection.landmarks)
@@ -91,4 +91,4 @@ class LinearLearner(Learner):
             table = Features(offsets_of(list(map(len, keys))), np.concatenate(keys), np.concatenate(values))
             # Keys are hashes. Only an input that holds a feature can give it a name.
             support = np.union1d(support, listing.holders(table))
-        return self._model(problem, support, solution, weights=table, listed_terms=self.listed_terms)
+        return self._model(goal, support, solution, weights=table, listed_terms=self.listed_terms)

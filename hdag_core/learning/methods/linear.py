@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, hstack
 
 from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.learning.folds import shuffler
-from hdag_core.learning.goal import Problem
+from hdag_core.learning.goal import Goal
 from hdag_core.learning.solvers import check_size
 from hdag_core.runtime import announce, report
 
@@ -49,22 +49,22 @@ class Vectors:
         return np.asarray(self.sparse @ sparse + self.dense @ dense.astype(np.float32))
 
 
-def machines(vectors: Vectors, problem: Problem) -> Iterator[Machine]:
+def machines(vectors: Vectors, goal: Goal) -> Iterator[Machine]:
     """One for each output, in turn: liblinear's random numbers are global, and it copies the data."""
     entries = vectors.sparse.nnz + vectors.dense.size
-    seconds = entries * (3e-7 + 3e-8 * problem.outputs) + 1e-3 * problem.outputs
-    announce("training", seconds, 16.0 * problem.outputs * (vectors.width + len(problem)))
-    if problem.task == "regression":
-        yield _regression(vectors, problem)
-    elif problem.task == "ranking":
-        yield _ranking(vectors, problem)
-    elif problem.outputs == 2:
-        weights, bias = _binary(vectors, problem.targets == 1, problem.costs)
+    seconds = entries * (3e-7 + 3e-8 * goal.outputs) + 1e-3 * goal.outputs
+    announce("training", seconds, 16.0 * goal.outputs * (vectors.width + len(goal)))
+    if goal.task == "regression":
+        yield _regression(vectors, goal)
+    elif goal.task == "ranking":
+        yield _ranking(vectors, goal)
+    elif goal.outputs == 2:
+        weights, bias = _binary(vectors, goal.targets == 1, goal.costs)
         yield from ((-weights, -bias), (weights, bias))
     else:
-        for positive in range(problem.outputs):
-            report("training", positive, problem.outputs)
-            yield _binary(vectors, problem.targets == positive, problem.costs)
+        for positive in range(goal.outputs):
+            report("training", positive, goal.outputs)
+            yield _binary(vectors, goal.targets == positive, goal.costs)
 
 
 def _binary(vectors: Vectors, positive: np.ndarray, costs: Floats) -> Machine:
@@ -84,43 +84,43 @@ def _binary(vectors: Vectors, positive: np.ndarray, costs: Floats) -> Machine:
     return _by_working_sets(solve, lambda weights, bias: 1 - signs * (vectors.times(weights) + bias), first)
 
 
-def _regression(vectors: Vectors, problem: Problem) -> Machine:
+def _regression(vectors: Vectors, goal: Goal) -> Machine:
     from sklearn.svm import LinearSVR
 
     # liblinear pulls the bias towards 0, so 0 should be a typical target.
-    middle = float(np.median(problem.targets))
+    middle = float(np.median(goal.targets))
     if not vectors.length:
         return np.zeros(vectors.width), middle
-    solver = LinearSVR(epsilon=problem.epsilon, intercept_scaling=vectors.constant)
-    rows = vectors.rows(np.arange(len(problem)))  # most examples end up outside the tube, so all take part
+    solver = LinearSVR(epsilon=goal.epsilon, intercept_scaling=vectors.constant)
+    rows = vectors.rows(np.arange(len(goal)))  # most examples end up outside the tube, so all take part
     # This solver's tolerance is relative to the first pass.
-    weights, bias = _fit(solver, rows, problem.targets - middle, problem.costs, strictness=200)
+    weights, bias = _fit(solver, rows, goal.targets - middle, goal.costs, strictness=200)
     return weights, bias + middle
 
 
-def _ranking(vectors: Vectors, problem: Problem) -> Machine:
+def _ranking(vectors: Vectors, goal: Goal) -> Machine:
     """Classify the differences of better and worse examples."""
     from sklearn.svm import LinearSVC
 
-    better, worse = problem.preferences()
+    better, worse = goal.preferences()
     if not vectors.length:
         return np.zeros(vectors.width), 0.0
     solver = LinearSVC(loss="hinge", fit_intercept=False)
-    pair_bytes = 80 * (vectors.sparse.nnz + vectors.dense.size) / len(problem)
+    pair_bytes = 80 * (vectors.sparse.nnz + vectors.dense.size) / len(goal)
 
     def solve(chosen: Ints) -> Machine:
         announce("training", 0.0, pair_bytes * len(chosen))
         # liblinear wants two classes, so the first pair comes twice, at half the cost, once reversed.
         high, low = np.append(better[chosen], worse[chosen[0]]), np.append(worse[chosen], better[chosen[0]])
-        signs, costs = np.ones(len(high)), np.full(len(high), problem.C)
-        signs[-1], costs[[0, -1]] = -1, problem.C / 2
+        signs, costs = np.ones(len(high)), np.full(len(high), goal.C)
+        signs[-1], costs[[0, -1]] = -1, goal.C / 2
         return _fit(solver, vectors.rows(high) - vectors.rows(low), signs, costs)
 
     def shortfalls(weights: Floats, _bias: float) -> Floats:
         scores = vectors.times(weights)
         return 1 - (scores[better] - scores[worse])
 
-    return _by_working_sets(solve, shortfalls, np.sort(shuffler(0).permutation(len(better))[: len(problem)]))
+    return _by_working_sets(solve, shortfalls, np.sort(shuffler(0).permutation(len(better))[: len(goal)]))
 
 
 def _first_set(vectors: Vectors, signs: Floats) -> Ints:
@@ -137,7 +137,7 @@ def _by_working_sets(
 ) -> Machine:
     """Solve on some examples, and take in those that fall short of the margin, until none is left out.
 
-    The others have no say in the solution, so it is that of the whole problem.
+    The others have no say in the solution, so it is that of the whole goal.
     """
     while True:
         machine = solve(chosen)

@@ -7,7 +7,7 @@ import numpy as np
 from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.errors import InputError, located
 from hdag_core.learning.folds import shuffler
-from hdag_core.learning.goal import Problem
+from hdag_core.learning.goal import Goal
 from hdag_core.learning.labels import members_of
 from hdag_core.learning.methods.learners import Learner
 from hdag_core.learning.methods.listing import renumbered
@@ -34,63 +34,59 @@ class ScreeningLearner(Learner):
     most: int  # examples in one matrix
     scheduler: str | None
 
-    def model(self, problem: Problem) -> Model:
-        if problem.task != "classification":
-            message = f"the method 'screened' is for classification, not {problem.task}; choose another"
+    def model(self, goal: Goal) -> Model:
+        if goal.task != "classification":
+            message = f"the method 'screened' is for classification, not {goal.task}; choose another"
             raise InputError(message, ("method",))
-        count, classes = len(problem), problem.targets
+        count, classes = len(goal), goal.targets
         sample = _some(classes, min(self.most, FIRST_SAMPLE))
-        solution = self._of_sample(problem, sample)
+        solution = self._of_sample(goal, sample)
         # Support vectors grow more slowly than the examples do, so this leaves room to spare.
         sizes = np.count_nonzero(solution.coefficients, axis=0) * count // len(sample)
-        unsettled = np.arange(
-            1 if problem.outputs == 2 else 0, problem.outputs
-        )  # two classes are one problem
+        unsettled = np.arange(1 if goal.outputs == 2 else 0, goal.outputs)  # two classes are one problem
         for _ in range(MOST_ROUNDS if len(sample) < count else 0):
             margins = self._margins(solution, classes, np.arange(count), unsettled)
             for done, output in enumerate(unsettled.tolist()):
                 report("training", done, len(unsettled))
-                self._retrain(problem, solution, output, margins[:, done], sizes[output])
+                self._retrain(goal, solution, output, margins[:, done], sizes[output])
             # A class that has filled the memory can take in no more.
             has_room = np.count_nonzero(solution.coefficients[:, unsettled], axis=0) < 0.95 * self.most
             unsettled = self._failing(solution, classes, unsettled[has_room])
             if not len(unsettled):
                 break
-        return self._support_model(problem, solution)
+        return self._support_model(goal, solution)
 
-    def landmarks(self, problem: Problem) -> Ints:
+    def landmarks(self, goal: Goal) -> Ints:
         """`most` examples for Nyström's method, drawn by how likely each is to be a support vector."""
-        count, classes = len(problem), problem.targets
-        if problem.task != "classification" or not problem.outputs < self.most < count:
+        count, classes = len(goal), goal.targets
+        if goal.task != "classification" or not goal.outputs < self.most < count:
             return shuffler(0).permutation(count)[: self.most]
         sample = _some(classes, self.most)
-        solution = self._of_sample(problem, sample)
-        margins = self._margins(solution, classes, np.arange(count), np.arange(problem.outputs))
+        solution = self._of_sample(goal, sample)
+        margins = self._margins(solution, classes, np.arange(count), np.arange(goal.outputs))
         odds = np.maximum(1 - margins, 0).sum(axis=1)
         # The sample's own examples were fitted, so their coefficients tell how hard they are.
         pulls = np.abs(solution.coefficients[sample]).sum(axis=1)
         odds[sample] = pulls * np.delete(odds, sample).mean() / (pulls.mean() or 1)
         return np.argsort(shuffler(1).exponential(size=count) / (odds + 1e-3))[: self.most]
 
-    def _of_sample(self, problem: Problem, sample: Ints) -> Solution:
-        announce("holding the scores", 0.0, 40.0 * len(problem) * problem.outputs)
-        solved = one_vs_rest(
-            self._gram(sample), problem.targets[sample], problem.outputs, problem.costs[sample]
-        )
-        coefficients = np.zeros((len(problem), problem.outputs))
+    def _of_sample(self, goal: Goal, sample: Ints) -> Solution:
+        announce("holding the scores", 0.0, 40.0 * len(goal) * goal.outputs)
+        solved = one_vs_rest(self._gram(sample), goal.targets[sample], goal.outputs, goal.costs[sample])
+        coefficients = np.zeros((len(goal), goal.outputs))
         coefficients[sample] = solved.coefficients
         return Solution(coefficients, solved.bias)
 
-    def _retrain(self, problem: Problem, solution: Solution, output: int, margins: Floats, size: int) -> None:
-        sides = (problem.targets == output).astype(np.int64)
+    def _retrain(self, goal: Goal, solution: Solution, output: int, margins: Floats, size: int) -> None:
+        sides = (goal.targets == output).astype(np.int64)
         # Support vectors come first. The other examples that fall short follow in random order, in case not
         # all fit: the very hardest are often wrongly labelled. The rest come by their distance.
         turns = np.where(margins < 1, shuffler(0).random(len(margins)), margins)
         turns[solution.coefficients[:, output] != 0] = -1
         size = min(max(size, int((turns < 1).sum())), self.most)
         chosen = _some(sides, size, np.argsort(turns, kind="stable"))
-        solved = one_vs_rest(self._gram(chosen), sides[chosen], 2, problem.costs[chosen])
-        columns, side = ([0, 1], [0, 1]) if problem.outputs == 2 else ([output], [1])
+        solved = one_vs_rest(self._gram(chosen), sides[chosen], 2, goal.costs[chosen])
+        columns, side = ([0, 1], [0, 1]) if goal.outputs == 2 else ([output], [1])
         solution.coefficients[:, columns] = 0
         solution.coefficients[chosen[:, None], columns] = solved.coefficients[:, side]
         solution.bias[columns] = solved.bias[side]

@@ -13,7 +13,7 @@ from hdag_core.errors import InputError, located, quoted
 from hdag_core.kernels.base import Kernel
 from hdag_core.lazy import lazy
 from hdag_core.learning.folds import Split
-from hdag_core.learning.goal import Problem
+from hdag_core.learning.goal import Goal
 from hdag_core.learning.methods.learners import Learner, LinearLearner, MatrixLearner
 from hdag_core.learning.methods.listing import ENTRY_BYTES, Listing, features_an_input, list_all, renumbered
 from hdag_core.learning.methods.nystrom import CELL_BYTES, SQUARE_BYTES, Projection
@@ -57,31 +57,31 @@ class Trainer:
             raise InputError(message, ("landmarks",))
         return cls(kernel, inputs, method, _bytes(memory), landmarks, scheduler)
 
-    def model(self, problem: Problem) -> Model:
-        return (self._matrix_learner if self._holds_matrix else self._large_learner(problem)).model(problem)
+    def model(self, goal: Goal) -> Model:
+        return (self._matrix_learner if self._holds_matrix else self._large_learner(goal)).model(goal)
 
-    def fold_scores(self, problems: Sequence[Problem], splits: Sequence[Split]) -> tuple[Floats, str]:
-        """For each problem, each held-out example's decision values; and the method that gave them."""
+    def fold_scores(self, goals: Sequence[Goal], splits: Sequence[Split]) -> tuple[Floats, str]:
+        """For each goal, each held-out example's decision values; and the method that gave them."""
         learns = any(getattr(part, "needs_fit", False) for part in self.kernel.walk())
         if self._holds_matrix and not learns:
-            return gram_fold_scores(self._matrix_learner.gram, problems, splits), "matrix"
-        scores = np.zeros((len(problems), len(self.inputs), problems[0].outputs))
-        methods = [self._add_fold(problems, split, scores) for split in splits]
+            return gram_fold_scores(self._matrix_learner.gram, goals, splits), "matrix"
+        scores = np.zeros((len(goals), len(self.inputs), goals[0].outputs))
+        methods = [self._add_fold(goals, split, scores) for split in splits]
         return scores, methods[0]
 
-    def _add_fold(self, problems: Sequence[Problem], split: Split, scores: Floats) -> str:
+    def _add_fold(self, goals: Sequence[Goal], split: Split, scores: Floats) -> str:
         training, held = split
         part, rest = ([self.inputs[index] for index in side] for side in split)
         if self._holds_matrix:
             with located("inputs"), renumbered(training):
                 kernel = self.kernel.fit(part)
-            scores += gram_fold_scores(self._gram(kernel), problems, [split])
+            scores += gram_fold_scores(self._gram(kernel), goals, [split])
             return "matrix"
         # A part may be small enough for a matrix, but is to show what the whole would give.
         with located("inputs"), renumbered(training, "inputs"):
-            learner = replace(self, inputs=part)._large_learner(problems[-1].subset(training))
-        for index, problem in enumerate(problems):
-            model = learner.model(problem.subset(training))
+            learner = replace(self, inputs=part)._large_learner(goals[-1].subset(training))
+        for index, goal in enumerate(goals):
+            model = learner.model(goal.subset(training))
             with located("inputs"), renumbered(held, "inputs"):
                 scores[index, held] = model.scores(rest)
         return learner.method
@@ -107,7 +107,7 @@ class Trainer:
                 error.location = ("inputs", *error.location[1:])
             raise
 
-    def _large_learner(self, problem: Problem) -> Learner:
+    def _large_learner(self, goal: Goal) -> Learner:
         kernel, count = self._fitted(), len(self.inputs)
         if self.method == "screened":
             return ScreeningLearner(
@@ -126,7 +126,7 @@ class Trainer:
         landmarks = self.landmarks or min(most, int(room / (CELL_BYTES * count + SQUARE_BYTES * most)))
         projected = some_terms(kernel, rest)
         scout = ScreeningLearner(projected, self.inputs, "screened", max(landmarks, 1), self.scheduler)
-        drawn = scout.landmarks(problem)
+        drawn = scout.landmarks(goal)
         with located("inputs"):
             projection = Projection(projected, self.inputs, drawn, self.scheduler)
         return LinearLearner(
@@ -149,16 +149,16 @@ class Trainer:
         return (terms if listing else ()), listing
 
 
-def gram_fold_scores(gram: Floats, problems: Sequence[Problem], splits: Sequence[Split]) -> Floats:
-    """For each problem, each held-out example's decision values."""
-    scores = np.zeros((len(problems), len(gram), problems[0].outputs))
+def gram_fold_scores(gram: Floats, goals: Sequence[Goal], splits: Sequence[Split]) -> Floats:
+    """For each goal, each held-out example's decision values."""
+    scores = np.zeros((len(goals), len(gram), goals[0].outputs))
     for training, held in splits:
         announce(
             "taking a fold", 2e-9 * len(training) * len(gram), 8.0 * (len(training) * len(gram) + gram.size)
         )
         inner, cross = gram[np.ix_(training, training)], gram[np.ix_(held, training)]
-        for index, problem in enumerate(problems):
-            scores[index, held] = problem.subset(training).solve(inner).scores(cross)
+        for index, goal in enumerate(goals):
+            scores[index, held] = goal.subset(training).solve(inner).scores(cross)
         del inner, cross  # before the next are made
     return scores
 

@@ -1,6 +1,6 @@
 """What the mappings from text and CoNLL-U share."""
 
-from collections.abc import Mapping as Table
+from collections import abc
 from collections.abc import Sequence
 from typing import Literal
 
@@ -63,7 +63,7 @@ class AttributeMapping(ParseMapping):
         return bool(self.attributes.get("sense") or self.attributes.get("hypernym"))
 
 
-def word_attributes(parse: Parse, weights: Table[AttributeKind, float]) -> list[dict[str, float]]:
+def word_attributes(parse: Parse, weights: abc.Mapping[AttributeKind, float]) -> list[dict[str, float]]:
     attributes: list[dict[str, float]] = [{} for _ in parse.words]
     for kind, weight in weights.items():
         if weight:

@@ -23,7 +23,7 @@ from service.http.sizes import SizedInput, SizedList, check, check_input
 router = APIRouter(tags=["Models"])
 
 # Training checks these itself, with messages that know the task.
-Label = Annotated[Any, WithJsonSchema({"type": ["string", "number"]})]
+UncheckedLabel = Annotated[Any, WithJsonSchema({"type": ["string", "number"]})]
 ClassWeight = Annotated[
     Any,
     WithJsonSchema(
@@ -41,7 +41,7 @@ _FIELD_OF_EXAMPLE = {"inputs": "input", "labels": "label", "groups": "group"}
 
 class LabelledInput(Body):
     input: SizedInput
-    label: Label
+    label: UncheckedLabel
     group: Name | None = None
 
 
