@@ -8,7 +8,6 @@ A result counts if its JSON form passes validation again and it holds each of th
 import gzip
 
 from benchmarks.common import print_header, print_row, shared_data
-from hdag_core.language.anchors import words_of
 from hdag_core.mappings.base import MAPPINGS
 from hdag_core.structures.inputs import parse_input
 
@@ -24,7 +23,7 @@ SPECS = [
 def is_whole(mapped, block):
     parse_input(mapped.to_json())
     count = sum(line.partition("\t")[0].isdigit() for line in block.split("\n"))
-    return {(word, word + 1) for word in range(count)} <= set(words_of(mapped))
+    return {(word, word + 1) for word in range(count)} <= set(mapped.origin.words)
 
 
 def main():

@@ -26,11 +26,12 @@ from hdag_core.matrices.on_disk import write_gram
 from hdag_core.roles.labeller import RoleLabeller
 from hdag_core.structures.conllu import Conllu
 from hdag_core.structures.graph import Graph
-from hdag_core.structures.inputs import Views
 from hdag_core.structures.proposition import Proposition
-from hdag_core.structures.tokens import Text, Tokens
+from hdag_core.structures.text import Text
+from hdag_core.structures.tokens import Tokens
 from hdag_core.structures.tree import Tree
 from hdag_core.structures.vector import Vector
+from hdag_core.structures.views import Views
 
 __all__ = [
     "BagKernel",

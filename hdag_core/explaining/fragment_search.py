@@ -9,7 +9,7 @@ import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints, Keys, compiled
 from hdag_core.engine.trees.matching import Matching
-from hdag_core.explaining.fragment_shapes import Shapes, Step
+from hdag_core.kernels.naming.fragments import Shapes, Step
 from hdag_core.runtime import announce, report
 
 # The search ends after this much work, in nodes of the others visited; about half a second.

@@ -1,48 +1,42 @@
 """The fragments behind the values of the tree kernels."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import TypeGuard
 
 import numpy as np
 
 from hdag_core.engine.arrays import Floats
-from hdag_core.engine.trees.matching import SUBSET, Matching, Rule
 from hdag_core.explaining.fragment_search import Fragment, Others, Search
-from hdag_core.explaining.fragment_shapes import DependencyShapes, Shapes, Step, SubsetShapes, SubtreeShapes
 from hdag_core.explaining.substructures import Shared
 from hdag_core.kernels.base import Kernel
-from hdag_core.kernels.trees import DependencyKernel, PartialTreeKernel, SubsetTreeKernel, SubtreeKernel
+from hdag_core.kernels.naming.fragments import Shapes
+from hdag_core.kernels.trees import (
+    TreeKernel,
+)
 from hdag_core.lazy import lazy
-from hdag_core.runtime import announce
 from hdag_core.structures.base import Structure
 
 SEARCHED_NODES = 5000  # `strongest` starts from the trees with the largest coefficients, up to this size
 
-_SHAPES: dict[type[Kernel], type[Shapes]] = {
-    SubtreeKernel: SubtreeShapes,
-    SubsetTreeKernel: SubsetShapes,
-    PartialTreeKernel: Shapes,
-    DependencyKernel: DependencyShapes,
-}
 
-
-def has_fragments(kernel: Kernel) -> bool:
-    return type(kernel) in _SHAPES
+def has_fragments(kernel: Kernel) -> TypeGuard[TreeKernel]:
+    return isinstance(kernel, TreeKernel)
 
 
 class Fragments:
     """The fragments that a tree shares with some others. All are already mapped, and values are raw."""
 
-    def __init__(self, kernel: Kernel, others: Sequence[Structure]) -> None:
+    def __init__(self, kernel: TreeKernel, others: Sequence[Structure]) -> None:
         self.kernel, self.inputs = kernel, others
-        self.others = Others(_matching(kernel, others))
+        self.others = Others(kernel.matching(others))
 
     @lazy
     def _their_shapes(self) -> Shapes:
-        return _SHAPES[type(self.kernel)](self.others.matching)
+        return self.kernel.fragment_rules(self.others.matching)
 
     def shared(self, tree: Structure, coefficients: Floats, top: int) -> list[Shared]:
         """The `top` largest parts of Σ coefficient · k(tree, other) of each sign."""
-        shapes = _shapes(self.kernel, [tree])
+        shapes = self.kernel.fragments_of([tree])
         shared = []
         for fragment in Search(shapes, self.others, coefficients, top, unit=False).run():
             history = fragment.history()
@@ -56,38 +50,9 @@ class Fragments:
         """The fragments with the largest Σ coefficient · (weighted count in that tree)."""
         order = np.argsort(-coefficients, kind="stable")[: np.count_nonzero(coefficients > 0)]
         fitting = np.searchsorted(np.cumsum(self.others.matching.forest.lengths[order]), SEARCHED_NODES)
-        shapes = _shapes(self.kernel, [self.inputs[index] for index in order[: fitting + 1]])
+        shapes = self.kernel.fragments_of([self.inputs[index] for index in order[: fitting + 1]])
         found = Search(shapes, self.others, coefficients, top, unit=True).run()
         return [(_text(shapes, fragment), fragment.value) for fragment in found]
-
-
-def subtree_features(kernel: Kernel, tree: Structure) -> dict[int, tuple[str, list[str]]]:
-    """For each key among the `st` kernel's features of this tree: its text, and the nodes that it covers."""
-    shapes = _shapes(kernel, [tree])
-    nodes = len(shapes.labels) + 3.0 * sum(shapes.inner)
-    announce("naming subtrees", 1e-6 * nodes, 100 * nodes)
-    features: dict[int, tuple[str, list[str]]] = {}
-    for node, key in enumerate(shapes.matching.groups.tolist()):
-        if shapes.inner[node]:
-            if key not in features:
-                features[key] = shapes.text([Step(-1, node)]), []
-            features[key][1].extend(map(str, shapes.shown(node)))
-    return features
-
-
-def _matching(kernel: Kernel, trees: Sequence[Structure]) -> Matching:
-    if isinstance(kernel, SubsetTreeKernel | PartialTreeKernel | DependencyKernel):
-        return kernel.encode(trees).matching
-    assert isinstance(kernel, SubtreeKernel)
-    forest = kernel.forest(trees)
-    keys, nothing = forest.subtrees, np.zeros(len(forest.subtrees))
-    return Matching(
-        forest, Rule(SUBSET, kernel.decay), keys, nothing, keys, nothing > 0, np.full(len(keys), -1)
-    )
-
-
-def _shapes(kernel: Kernel, trees: Sequence[Structure]) -> Shapes:
-    return _SHAPES[type(kernel)](_matching(kernel, trees))
 
 
 def _text(shapes: Shapes, fragment: Fragment) -> str:

@@ -11,8 +11,10 @@ import numpy as np
 from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.engine.batch import Batch
 from hdag_core.engine.combined import inverse_roots
+from hdag_core.engine.features.vectors import Features
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.combinations import PreferenceKernel, SumKernel
+from hdag_core.kernels.naming.names import Named
 from hdag_core.kernels.views import view_members
 from hdag_core.lazy import lazy
 from hdag_core.mappings.base import apply_all
@@ -35,6 +37,14 @@ class Leaf:
     def raw(self) -> Batch:
         is_whole = isinstance(self.kernel, PreferenceKernel)  # it reads its own view
         return self.kernel.read(self.members) if is_whole else self.kernel.encode(self.members)
+
+    def named(self) -> Named | None:
+        """For a leaf of one member."""
+        (member,) = self.members
+        return self.kernel.named_features(member, self.raw)
+
+    def nameable_features(self) -> Features | None:
+        return self.kernel.nameable_features(self.members, self.raw)
 
     def only(self, member: int) -> "Leaf":
         if len(self.members) == 1:

@@ -6,7 +6,7 @@ from typing import Any
 from hdag_core.errors import InputError, quoted
 from hdag_core.explaining.leaves import Leaf
 from hdag_core.explaining.substructures import Shared
-from hdag_core.language.anchors import anchors_of
+from hdag_core.kernels.base import Kernel
 from hdag_core.structures.base import Structure
 
 # More pairs of list members than this are reported as one term, without features.
@@ -24,6 +24,7 @@ class Term:
     views: dict[str, str]  # the view that it read, on the sides that have views
     texts: dict[str, str]  # what its features' spans point into, on the sides made from text
     inputs: dict[str, Structure] = field(repr=False)  # as it saw them, after its mappings
+    kernel: Kernel = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Findings:
         """One term. `found` is None if it has no features to name: then it is one item itself."""
         leaf = next(iter(sides.values()))
         inputs = {side: part.members[0] for side, part in sides.items() if len(part.members) == 1}
-        anchors = {side: known for side, member in inputs.items() if (known := anchors_of(member))}
+        anchors = {side: known for side, member in inputs.items() if (known := member.anchors())}
         if found is None:
             found, scale = [Shared(f"({leaf.kernel.type} kernel)", share, [], [])], 1.0
         for item in found:
@@ -64,7 +65,9 @@ class Findings:
                 self.features.append(Feature(item.feature, contribution, len(self.terms), nodes, spans))
         views = {side: sides[side].views[0] for side in inputs if sides[side].views[0]}
         texts = {side: known.text for side, known in anchors.items()}
-        self.terms.append(Term(leaf.kernel.type, path, leaf.mappings, float(share), views, texts, inputs))
+        self.terms.append(
+            Term(leaf.kernel.type, path, leaf.mappings, float(share), views, texts, inputs, leaf.kernel)
+        )
 
 
 def largest(features: list[Feature], top: int) -> list[Feature]:

@@ -10,7 +10,6 @@ from hdag_core.engine.batch import matrix, weighted_sums
 from hdag_core.errors import located, located_at
 from hdag_core.explaining.fragments import Fragments, has_fragments
 from hdag_core.explaining.leaves import Leaf, leaves
-from hdag_core.explaining.names import named
 from hdag_core.explaining.results import MOST_MEMBERS, Feature, Findings, Term, checked_top, largest
 from hdag_core.explaining.substructures import Shared, strongest_places
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
@@ -65,7 +64,7 @@ def explain(a: InputLike, b: InputLike, kernel: KernelLike = None, top: int = 20
 def _shared(x: Leaf, y: Leaf, top: int) -> list[Shared] | None:
     if has_fragments(x.kernel):
         return Fragments(x.kernel, y.members).shared(x.members[0], np.ones(1), top)
-    mine, theirs = named(x), named(y)
+    mine, theirs = x.named(), y.named()
     if mine is None or theirs is None:
         return None
     keys, contributions = (

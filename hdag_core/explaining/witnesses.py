@@ -11,7 +11,6 @@ from hdag_core.engine.features.vectors import Features
 from hdag_core.engine.features.vocabulary import Vocabulary
 from hdag_core.explaining.fragments import Fragments, has_fragments
 from hdag_core.explaining.leaves import Leaf
-from hdag_core.explaining.names import nameable_features, named
 from hdag_core.explaining.substructures import Shared, strongest_places
 from hdag_core.lazy import lazy
 from hdag_core.learning.model import listed_features
@@ -53,7 +52,7 @@ class TableWitness(Witness):
         return self.table.scores(self._salted(listed_features(leaf.raw)))[:, output]
 
     def shared(self, leaf: Leaf, output: int, top: int) -> list[Shared] | None:
-        if (mine := named(leaf)) is None:
+        if (mine := leaf.named()) is None:
             return None
         keys, weights = self._salted(mine.features).keys, mine.features.weights
         contributions = np.empty(len(keys))
@@ -69,7 +68,7 @@ class TableWitness(Witness):
     @lazy
     def _held(self) -> tuple[Features, Vocabulary, Ints] | None:
         """The examples' features, their salted keys, and for each of those one entry that has it."""
-        if self.examples is None or (features := nameable_features(self.examples)) is None:
+        if self.examples is None or (features := self.examples.nameable_features()) is None:
             return None
         keys = self._salted(features).keys
         vocabulary = Vocabulary.of(keys)
@@ -88,7 +87,7 @@ class TableWitness(Witness):
         found = []
         for strong in strongest_places(weights, top):
             entry = entries[places[strong]]
-            holder = named(self.examples.only(int(np.searchsorted(features.offsets, entry, "right")) - 1))
+            holder = self.examples.only(int(np.searchsorted(features.offsets, entry, "right")) - 1).named()
             if (
                 holder is not None
                 and features.keys[entry] in holder.features.keys[holder.features.weights != 0]
@@ -114,7 +113,7 @@ class SupportWitness(Witness):
 
     @lazy
     def _folded(self) -> TableWitness | None:
-        if (features := nameable_features(self.support)) is None:
+        if (features := self.support.nameable_features()) is None:
             return None
         weights = features.combined(self.coefficients.T)
         return TableWitness(weights, WeightTable(weights), (), self.support)

@@ -18,9 +18,8 @@ from hdag_core.formats.examples import (
     tried,
 )
 from hdag_core.formats.propbank import is_propbank, propbank_examples
-from hdag_core.structures.inputs import parse_input
+from hdag_core.structures.inputs import input_keys, parse_input
 
-_INPUT_KEYS = ("nodes", "edges", "tokens", "text", "tree", "conllu", "vector", "proposition", "views")
 _RECORD_START = re.compile(r"[^\s,]")
 
 
@@ -98,7 +97,7 @@ def _example(record: dict[str, Any], line: int, options: ReadOptions) -> Example
     elif options.text_column or "input" in record:
         document = required(options.text_column or "input")
     else:  # the record is itself the input
-        document = {key: record[key] for key in _INPUT_KEYS if key in record} or required("input")
+        document = {key: record[key] for key in input_keys() if key in record} or required("input")
     label = record.get(options.label_column or "label")
     group = required(options.group_column) if options.group_column else record.get("group")
     if isinstance(label, bool | list | dict):

@@ -32,7 +32,7 @@ from hdag_core.formats.treebank import read_treebank
 from hdag_core.kernels.base import Kernel, KernelLike, kernel_from_spec
 from hdag_core.kernels.combinations import ManyTerms, OneTerm
 from hdag_core.learning.goal import Task
-from hdag_core.structures.inputs import Views, inside
+from hdag_core.structures.base import Structure
 
 Item = TypeVar("Item")
 
@@ -164,15 +164,11 @@ def suited_to(kernel: Kernel, found: Sequence[Found]) -> list[Found]:
     takes_views = any(getattr(part, "view", None) for part in kernel.walk())
 
     def suited(example: Example) -> Example:
-        structure = example.input
-        if not isinstance(structure, Views):
-            return example
         try:
-            for name in needed:
-                structure.members(name)
+            example.input.require_views(needed)
         except InputError as error:
             raise DataFileError(error.detail, example.line) from None
-        members = [] if takes_views else list(inside(structure))
+        members = [] if takes_views else example.input.parts(Structure)
         return replace(example, input=members[0]) if len(members) == 1 else example
 
     return [tried(suited, example) if isinstance(example, Example) else example for example in found]

@@ -12,14 +12,17 @@ from pydantic import BeforeValidator, SerializeAsAny, StrictBool, ValidationErro
 from hdag_core.engine.arrays import Floats
 from hdag_core.engine.batch import Batch, matrix
 from hdag_core.engine.combined import Normalized
+from hdag_core.engine.features.vectors import Features
 from hdag_core.engine.pair_by_pair import PairByPair
 from hdag_core.errors import faults, located, located_at
+from hdag_core.kernels.naming.names import Named
 from hdag_core.kernels.self_kernels import cached_self_kernels
 from hdag_core.kernels.views import read_lists, view_members
 from hdag_core.mappings.base import Mappings, apply_all
 from hdag_core.runtime import with_workers
 from hdag_core.specs import Registry, Spec
 from hdag_core.structures.base import String, Structure
+from hdag_core.structures.drawing import Drawing
 from hdag_core.structures.inputs import InputLike, parse_inputs
 
 
@@ -138,6 +141,22 @@ class Kernel(Spec):
             row_batch = self.read(parse_inputs(rows))
         with located("columns"):
             return row_batch, row_batch if columns is None else self.read(parse_inputs(columns))
+
+    def named_features(self, structure: Structure, batch: Batch) -> Named | None:
+        """The listed features of one mapped input, with their names. `batch` is that input, encoded.
+
+        Without them, an explanation shows the kernel's value as one item.
+        """
+        return None
+
+    def nameable_features(self, inputs: Sequence[Structure], batch: Batch) -> Features | None:
+        """The features of many inputs, as far as `named_features` can name them."""
+        names_some = type(self).named_features is not Kernel.named_features
+        return batch.features() if names_some else None
+
+    def drawing(self, structure: Structure) -> Drawing | None:
+        """A mapped input as this kernel sees it."""
+        return structure.drawing()
 
     def fit_parts(self, inputs: Sequence[Structure]) -> dict[str, Any]:
         """The fields that hold other kernels, with those fitted."""

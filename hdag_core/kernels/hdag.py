@@ -1,14 +1,18 @@
 """The hierarchical directed acyclic graph kernel of Suzuki, Sasaki and Maeda (2003)."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 from pydantic import AfterValidator, Field, StrictBool
 
+from hdag_core.engine.batch import Batch
+from hdag_core.engine.features.vectors import Features
 from hdag_core.engine.hdag.batch import HDAGBatch, HDAGRoute
 from hdag_core.engine.hdag.single import SingleGraphBatch, is_small
 from hdag_core.engine.hdag.tables import build_tables
 from hdag_core.kernels.base import Kernel
+from hdag_core.kernels.naming.hdag import nameable_paths, named_paths
+from hdag_core.kernels.naming.names import Named
 from hdag_core.runtime import announce
 from hdag_core.structures.base import (
     Fraction,
@@ -19,16 +23,25 @@ from hdag_core.structures.base import (
     label_key,
     with_nfc_keys,
 )
+from hdag_core.structures.drawing import Drawing
 from hdag_core.structures.graph import Graph
 from hdag_core.structures.inputs import wrong_shape
-from hdag_core.structures.tokens import Text, Tokens
-from hdag_core.structures.tree import Tree
 
 MaxSize = Annotated[int, Field(strict=True, ge=1, le=1000)]
 AttributeWeights = Annotated[dict[String, Weight], AfterValidator(with_nfc_keys)]
 
 
-class HDAGKernel(Kernel):
+class PathKernel(Kernel):
+    """A kernel whose features are the HDAG engine's."""
+
+    def named_features(self, structure: Structure, batch: Batch) -> Named | None:
+        return named_paths(cast(HDAGBatch, batch), as_graph(structure))
+
+    def nameable_features(self, inputs: Sequence[Structure], batch: Batch) -> Features | None:
+        return nameable_paths(cast(HDAGBatch, batch))
+
+
+class HDAGKernel(PathKernel):
     """Counts the attribute sequences that two graphs share, along edges and into containers.
 
     >>> HDAGKernel(max_size=2, normalize=False)("a b", "a c b")
@@ -50,25 +63,16 @@ class HDAGKernel(Kernel):
         weights = {label_key(label): weight for label, weight in self.attribute_weights.items()}
         return HDAGBatch(build_tables(packed, self.skip, weights), self.max_size, self.relax, route)
 
+    def drawing(self, structure: Structure) -> Drawing | None:
+        return structure.drawing(nested=True)
+
 
 def announce_building(inputs: Sequence[Structure], seconds_a_node: float) -> None:
-    if nodes := sum(map(_nodes_to_build, inputs)):
+    if nodes := sum(structure.nodes_to_build for structure in inputs):
         announce("building nodes", seconds_a_node * nodes, 200.0 * nodes)
 
 
-def _nodes_to_build(structure: Structure) -> int:
-    if isinstance(structure, Text):
-        return len(structure.text) // 3  # a guess, since counting is most of the work
-    if isinstance(structure, Tokens):
-        return len(structure.tokens)
-    return len(structure.labels) if isinstance(structure, Tree) else 0
-
-
 def as_graph(structure: Structure, reader: str = "the hdag kernel") -> Graph:
-    if isinstance(structure, Graph):
-        return structure
-    if isinstance(structure, Text):
-        return structure.as_tokens().as_graph()
-    if isinstance(structure, Tokens | Tree):
-        return structure.as_graph()
-    raise wrong_shape(reader, "graphs, trees, tokens and text", structure)
+    if (graph := structure.as_graph()) is None:
+        raise wrong_shape(reader, "graphs, trees, tokens and text", structure)
+    return graph

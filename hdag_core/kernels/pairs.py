@@ -7,10 +7,11 @@ from hdag_core.engine.batch import Batch, matrix
 from hdag_core.errors import InputError, quoted
 from hdag_core.kernels.combinations import OneTerm
 from hdag_core.kernels.vectors import VectorBatch
-from hdag_core.mappings.pairs.sides import QUESTION_AND_ANSWER, as_pairs, owned_by
+from hdag_core.mappings.pairs.sides import as_pairs, owned_by
 from hdag_core.runtime import spans
 from hdag_core.structures.base import String, Structure
 from hdag_core.structures.vector import Vector
+from hdag_core.structures.views import QUESTION_AND_ANSWER
 
 PAIRS_AT_ONCE = 256  # only a diagonal is wanted, so the rest of each block is waste
 

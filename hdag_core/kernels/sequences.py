@@ -1,26 +1,26 @@
 """Kernels on attributes in a row, and on attributes in no order."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 import numpy as np
 
 from hdag_core.engine.arrays import offsets_of
+from hdag_core.engine.batch import Batch
 from hdag_core.engine.features.index import FeatureBatch
 from hdag_core.engine.features.vectors import keys_of, tallied
 from hdag_core.engine.hdag.batch import HDAGBatch, HDAGRoute
 from hdag_core.engine.hdag.chains import chain_tables
 from hdag_core.kernels.base import Kernel
-from hdag_core.kernels.hdag import AttributeWeights, MaxSize, announce_building
+from hdag_core.kernels.hdag import AttributeWeights, MaxSize, PathKernel, announce_building, as_graph
+from hdag_core.kernels.naming.names import Named
 from hdag_core.runtime import announce
 from hdag_core.structures.base import Fraction, Structure, convert_each
-from hdag_core.structures.graph import Graph
 from hdag_core.structures.inputs import wrong_shape
-from hdag_core.structures.tokens import Text, Tokens
-from hdag_core.structures.tree import Tree
 
 
-class SequenceKernel(Kernel):
+class SequenceKernel(PathKernel):
     """Counts the subsequences that two lists of tokens share, with a penalty for gaps.
 
     >>> SequenceKernel(normalize=False)("a b", "a c b")
@@ -50,31 +50,29 @@ class BagKernel(Kernel):
 
     def encode(self, inputs: Sequence[Structure]) -> FeatureBatch:
         announce_building(inputs, seconds_a_node=1e-6)
-        bags = convert_each(weighted_attributes, inputs)
+        bags = convert_each(_weighted_attributes, inputs)
         offsets = offsets_of([len(bag) for bag in bags])
         announce("counting attributes", 3e-7 * offsets[-1], 80.0 * offsets[-1])
         keys = keys_of([label for bag in bags for label, _ in bag])
         weights = [weight * self.attribute_weights.get(label, 1.0) for bag in bags for label, weight in bag]
         return FeatureBatch(tallied(offsets, keys, np.array(weights, np.float64)))
 
+    def named_features(self, structure: Structure, batch: Batch) -> Named | None:
+        holders = defaultdict(list)
+        for node in as_graph(structure).ordered:
+            for label in node.attributes:
+                holders[label].append(node.id)
+        features = batch.features()
+        return None if features is None else Named.by_label(features, holders)
+
 
 def _token_attributes(structure: Structure) -> list[dict[str, float]]:
-    if isinstance(structure, Text):
-        structure = structure.as_tokens()
-    if isinstance(structure, Tokens):
-        return structure.attributes()
-    raise wrong_shape("the sequence kernel", "tokens and text", structure)
+    if (tokens := structure.as_tokens()) is None:
+        raise wrong_shape("the sequence kernel", "tokens and text", structure)
+    return tokens.attributes()
 
 
-def weighted_attributes(structure: Structure) -> list[tuple[str, float]]:
-    if isinstance(structure, Graph):
-        return [
-            (label, weight * node.weight)
-            for node in structure.ordered
-            for label, weight in node.attributes.items()
-        ]
-    if isinstance(structure, Tree):
-        return [(label, 1.0) for label in structure.labels]
-    if isinstance(structure, Tokens | Text):
-        return [pair for token in _token_attributes(structure) for pair in token.items()]
-    raise wrong_shape("the bag kernel", "graphs, trees, tokens and text", structure)
+def _weighted_attributes(structure: Structure) -> list[tuple[str, float]]:
+    if (attributes := structure.weighted_attributes()) is None:
+        raise wrong_shape("the bag kernel", "graphs, trees, tokens and text", structure)
+    return attributes

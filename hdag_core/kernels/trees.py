@@ -1,18 +1,22 @@
 """The tree kernels: subtrees, subset trees, partial trees and dependency pieces."""
 
+import builtins
 from collections.abc import Sequence
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, StrictBool
 
+from hdag_core.engine.batch import Batch
 from hdag_core.engine.features.index import FeatureBatch
 from hdag_core.engine.features.vectors import tallied
 from hdag_core.engine.trees.batch import TreeBatch
 from hdag_core.engine.trees.forest import Forest
 from hdag_core.engine.trees.matching import (
     PARTIAL,
+    SUBSET,
     UNLIMITED,
+    Matching,
     Rule,
     dependency_matching,
     partial_matching,
@@ -20,9 +24,11 @@ from hdag_core.engine.trees.matching import (
 )
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.hdag import MaxSize
+from hdag_core.kernels.naming.fragments import DependencyShapes, Shapes, SubsetShapes, SubtreeShapes
+from hdag_core.kernels.naming.names import Description, Named
 from hdag_core.kernels.similarities.base import AnySimilarity
 from hdag_core.structures.base import NFCString, Number, Structure, Weight, convert_each, nfc
-from hdag_core.structures.inputs import wrong_shape
+from hdag_core.structures.inputs import required
 from hdag_core.structures.tree import Tree
 
 Decay = Annotated[Number, Field(gt=0, le=1)]
@@ -31,13 +37,20 @@ Decay = Annotated[Number, Field(gt=0, le=1)]
 class TreeKernel(Kernel):
     decay: Decay = 0.4
 
-    def forest(self, inputs: Sequence[Structure]) -> Forest:
-        def text(structure: Structure) -> str:
-            if isinstance(structure, Tree):
-                return nfc(structure.tree)
-            raise wrong_shape(f"the {self.type} kernel", "trees", structure)
+    fragment_rules: ClassVar[builtins.type[Shapes]]  # what its features are, for explanations
 
-        return Forest(convert_each(text, inputs))
+    def matching(self, inputs: Sequence[Structure]) -> Matching:
+        raise NotImplementedError
+
+    def encode(self, inputs: Sequence[Structure]) -> Batch:
+        return TreeBatch(self.matching(inputs))
+
+    def fragments_of(self, inputs: Sequence[Structure]) -> Shapes:
+        return self.fragment_rules(self.matching(inputs))
+
+    def forest(self, inputs: Sequence[Structure]) -> Forest:
+        reader = f"the {self.type} kernel"
+        return Forest(convert_each(lambda structure: nfc(required(Tree, structure, reader).tree), inputs))
 
 
 class SubtreeKernel(TreeKernel):
@@ -46,11 +59,27 @@ class SubtreeKernel(TreeKernel):
     type: Literal["st"] = "st"
 
     cacheable: ClassVar[bool] = False
+    fragment_rules = SubtreeShapes
 
     def encode(self, inputs: Sequence[Structure]) -> FeatureBatch:
         forest = self.forest(inputs)
         weights = np.where(forest.inner > 0, self.decay ** (forest.inner / 2), 0.0)
         return FeatureBatch(tallied(forest.starts, forest.subtrees, weights))
+
+    def matching(self, inputs: Sequence[Structure]) -> Matching:
+        forest = self.forest(inputs)
+        keys, nothing = forest.subtrees, np.zeros(len(forest.subtrees))
+        return Matching(
+            forest, Rule(SUBSET, self.decay), keys, nothing, keys, nothing > 0, np.full(len(keys), -1)
+        )
+
+    def named_features(self, structure: Structure, batch: Batch) -> Named | None:
+        features = batch.features()
+        return None if features is None else Named(features, subtree_features(self, structure).__getitem__)
+
+
+def subtree_features(kernel: SubtreeKernel, tree: Structure) -> dict[int, Description]:
+    return SubtreeShapes(kernel.matching([tree])).described()
 
 
 class SubsetTreeKernel(TreeKernel):
@@ -65,10 +94,12 @@ class SubsetTreeKernel(TreeKernel):
     null_label: NFCString | None = None
     similarity: AnySimilarity | None = None
 
-    def encode(self, inputs: Sequence[Structure]) -> TreeBatch:
+    fragment_rules = SubsetShapes
+
+    def matching(self, inputs: Sequence[Structure]) -> Matching:
         forest = self.forest(inputs)
         words = self.similarity.words(forest.names) if self.similarity else None
-        return TreeBatch(subset_matching(forest, self.decay, self.leaves, self.null_label, words))
+        return subset_matching(forest, self.decay, self.leaves, self.null_label, words)
 
 
 class PartialTreeKernel(TreeKernel):
@@ -80,11 +111,13 @@ class PartialTreeKernel(TreeKernel):
     max_children: MaxSize | None = None
     similarity: AnySimilarity | None = None
 
-    def encode(self, inputs: Sequence[Structure]) -> TreeBatch:
+    fragment_rules = Shapes
+
+    def matching(self, inputs: Sequence[Structure]) -> Matching:
         forest = self.forest(inputs)
         words = self.similarity.words(forest.names) if self.similarity else None
         rule = Rule(PARTIAL, self.decay, self.mu, self.leaf_weight, self.max_children or UNLIMITED)
-        return TreeBatch(partial_matching(forest, rule, words))
+        return partial_matching(forest, rule, words)
 
 
 class DependencyKernel(TreeKernel):
@@ -93,5 +126,7 @@ class DependencyKernel(TreeKernel):
     type: Literal["dependency"] = "dependency"
     max_size: Annotated[int, Field(strict=True, ge=2, le=1000)] | None = None
 
-    def encode(self, inputs: Sequence[Structure]) -> TreeBatch:
-        return TreeBatch(dependency_matching(self.forest(inputs), self.decay, self.max_size))
+    fragment_rules = DependencyShapes
+
+    def matching(self, inputs: Sequence[Structure]) -> Matching:
+        return dependency_matching(self.forest(inputs), self.decay, self.max_size)

@@ -14,8 +14,9 @@ from hdag_core.engine.features.index import FeatureBatch
 from hdag_core.engine.features.vectors import Features
 from hdag_core.errors import InputError
 from hdag_core.kernels.base import Kernel
+from hdag_core.kernels.naming.names import Named
 from hdag_core.structures.base import Number, Structure, Weight, convert_each, label_key
-from hdag_core.structures.inputs import wrong_shape
+from hdag_core.structures.inputs import required
 from hdag_core.structures.vector import Vector
 
 
@@ -71,12 +72,10 @@ class VectorKernel(Kernel):
     cacheable: ClassVar[bool] = False
 
     def inner_products(self, inputs: Sequence[Structure]) -> VectorBatch:
-        def as_vector(structure: Structure) -> Vector:
-            if isinstance(structure, Vector):
-                return structure
-            raise wrong_shape(f"the {self.type} kernel", "vectors", structure)
+        return VectorBatch(convert_each(self._vector, inputs))
 
-        return VectorBatch(convert_each(as_vector, inputs))
+    def _vector(self, structure: Structure) -> Vector:
+        return required(Vector, structure, f"the {self.type} kernel")
 
 
 class LinearKernel(VectorKernel):
@@ -86,6 +85,15 @@ class LinearKernel(VectorKernel):
 
     def encode(self, inputs: Sequence[Structure]) -> Batch:
         return self.inner_products(inputs)
+
+    def named_features(self, structure: Structure, batch: Batch) -> Named | None:
+        if (features := self.nameable_features([structure], batch)) is None:
+            return None
+        return Named.by_label(features, {str(name): [] for name in self._vector(structure).vector})
+
+    def nameable_features(self, inputs: Sequence[Structure], batch: Batch) -> Features | None:
+        """A position in a dense vector tells a reader nothing."""
+        return None if any(self._vector(structure).is_dense for structure in inputs) else batch.features()
 
 
 class RBFKernel(VectorKernel):

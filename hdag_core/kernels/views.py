@@ -10,7 +10,7 @@ from hdag_core.engine.lists import Aligned, Pooled
 from hdag_core.errors import InputError, quoted
 from hdag_core.runtime import announce
 from hdag_core.structures.base import Structure, convert_each
-from hdag_core.structures.inputs import Views
+from hdag_core.structures.views import Views
 
 Reader = Callable[[Sequence[Structure]], Batch]
 POSITION_SECONDS = 5e-4  # each position of aligned lists is a batch of its own
@@ -18,12 +18,12 @@ POSITION_SECONDS = 5e-4  # each position of aligned lists is a batch of its own
 
 def view_members(inputs: Sequence[Structure], view: str) -> list[tuple[Structure, ...]]:
     def members(structure: Structure) -> tuple[Structure, ...]:
-        if isinstance(structure, Views):
-            return structure.members(view)
-        raise InputError(
-            f"the kernel reads the view {quoted(view)}, and this input is of the shape {structure.shape!r}; "
-            "give it as views, or leave `view` out"
-        )
+        if not isinstance(structure, Views):
+            raise InputError(
+                f"the kernel reads the view {quoted(view)}, and this input is of the shape "
+                f"{structure.shape!r}; give it as views, or leave `view` out"
+            )
+        return structure.members(view)
 
     return convert_each(members, inputs)
 

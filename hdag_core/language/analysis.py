@@ -5,44 +5,39 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from hdag_core.errors import InputError, ModelFileError
-from hdag_core.language.parse import Parse
 from hdag_core.language.pipelines import ENGLISH, parse_texts
-from hdag_core.language.treebank import parse_of
 from hdag_core.runtime import announce
 from hdag_core.structures.base import Structure, convert_each, nfc
-from hdag_core.structures.conllu import Conllu
-from hdag_core.structures.inputs import Views, choose_a_view
-from hdag_core.structures.tokens import Text
+from hdag_core.structures.inputs import wrong_shape
+from hdag_core.structures.parse import Parse
+from hdag_core.structures.text import Text
 
 Analysis = TypeVar("Analysis")
 
 
 def analyse(inputs: Sequence[Structure], pipeline: str = ENGLISH, reader: str = "the mapping") -> list[Parse]:
     """The parse of each text or CoNLL-U input. An InputError's location starts with the input's index."""
-    readable = texts_or_conllu(inputs, reader)
+    texts, given = texts_of(inputs, reader), [structure.given_parse() for structure in inputs]
     parses = analysed_once(
-        {index: text for index, text in enumerate(readable) if isinstance(text, Text)},
+        {index: text for index, text in enumerate(texts) if given[index] is None},
         f"pipeline:{pipeline}",
         lambda texts: parse_texts(texts, pipeline),
         Parse.to_json,
         Parse.from_json,
     )
     return [
-        _with_links(parses[index], structure) if isinstance(structure, Text) else parse_of(structure)
-        for index, structure in enumerate(readable)
+        _with_links(parses[index], texts[index]) if parse is None else parse
+        for index, parse in enumerate(given)
     ]
 
 
-def texts_or_conllu(inputs: Sequence[Structure], reader: str) -> list[Text | Conllu]:
-    def checked(structure: Structure) -> Text | Conllu:
-        if isinstance(structure, Text | Conllu):
-            return structure
-        remedy = choose_a_view(structure) if isinstance(structure, Views) else "give those, or leave it out"
-        raise InputError(
-            f"{reader} reads text and CoNLL-U, and this input is of the shape {structure.shape!r}; {remedy}"
-        )
+def texts_of(inputs: Sequence[Structure], reader: str) -> list[Text]:
+    def text_of(structure: Structure) -> Text:
+        if (text := structure.as_text()) is None:
+            raise wrong_shape(reader, "text and CoNLL-U", structure, "give those, or leave it out")
+        return text
 
-    return convert_each(checked, inputs)
+    return convert_each(text_of, inputs)
 
 
 def analysed_once(

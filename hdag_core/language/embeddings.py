@@ -11,12 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hdag_core.errors import ResourceError, install_advice, quoted
-from hdag_core.language.analysis import analysed_once, texts_or_conllu
+from hdag_core.language.analysis import analysed_once, texts_of
 from hdag_core.language.catalog import Loaded, configured, fingerprint, optional_module
-from hdag_core.language.treebank import parse_of
 from hdag_core.runtime import announce, run_all, spans
 from hdag_core.structures.base import Structure
-from hdag_core.structures.tokens import Text
 
 Embeddings = NDArray[np.float32]
 
@@ -94,11 +92,7 @@ def embedder(name: str) -> Embedder:
 def embed(inputs: Sequence[Structure], name: str) -> list[Embeddings]:
     """The vector of each text or CoNLL-U input."""
     resource = f"embeddings:{name}"
-    texts = []
-    for structure in texts_or_conllu(inputs, "the embedding mapping"):
-        if not isinstance(structure, Text):
-            structure = structure.decoded.setdefault("text", Text(text=parse_of(structure).text))
-        texts.append(structure)
+    texts = texts_of(inputs, "the embedding mapping")
     vectors = analysed_once(
         dict(enumerate(texts)), resource, lambda new: list(embedder(name).embed(new)), _to_json, _from_json
     )

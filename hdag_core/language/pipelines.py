@@ -12,9 +12,9 @@ import orjson
 
 from hdag_core.errors import InputError, LimitError, ResourceError, install_advice, quoted
 from hdag_core.language.catalog import EXTRAS, Loaded, configured, optional_module
-from hdag_core.language.parse import Parse
-from hdag_core.language.treebank import noun_chunks
 from hdag_core.runtime import announce, report
+from hdag_core.structures.parse import Parse
+from hdag_core.structures.treebank import noun_chunks
 
 ENGLISH = "en_core_web_sm"
 

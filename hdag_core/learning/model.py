@@ -25,7 +25,8 @@ from hdag_core.learning.labels import Label, positive_class
 from hdag_core.learning.methods.listing import renumbered
 from hdag_core.runtime import spans
 from hdag_core.structures.base import Structure
-from hdag_core.structures.inputs import InputLike, Views, parse_input, parse_inputs
+from hdag_core.structures.inputs import InputLike, parse_input, parse_inputs
+from hdag_core.structures.views import Views
 
 Scorer = Callable[[Batch], Floats | None]  # None: the features that it needs cannot be listed
 

@@ -17,8 +17,8 @@ from hdag_core.learning.labels import is_number
 from hdag_core.learning.model import Model, term_count
 from hdag_core.runtime import announce
 from hdag_core.structures.base import Number, String, Structure
-from hdag_core.structures.inputs import inside, parse_input
-from hdag_core.structures.tokens import Text
+from hdag_core.structures.inputs import parse_input
+from hdag_core.structures.text import Text
 
 FORMAT_VERSION = 1
 MEMORY_PER_BYTE = 12  # of JSON, once it is validated
@@ -78,13 +78,9 @@ def write_model(model: Model, file: IO[bytes]) -> None:
 def _support_line(structure: Structure, label: object) -> bytes:
     line: dict[str, Any] = {"input": structure.to_json(), "label": label}
     # With these, the support texts are read as they were in training, and without the wait.
-    if any(analyses := [text.analyses for text in _texts(structure)]):
+    if any(analyses := [text.analyses for text in structure.parts(Text)]):
         line["analyses"] = analyses
     return orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY)
-
-
-def _texts(structure: Structure) -> list[Text]:
-    return [part for part in inside(structure) if isinstance(part, Text)]
 
 
 def read_model(file: IO[bytes]) -> Model:
@@ -179,7 +175,7 @@ def _support(lines: bytes, header: Header) -> tuple[tuple[Structure, ...], tuple
     for line in map(orjson.loads, lines.splitlines()):
         inputs.append(parse_input(line["input"]))
         labels.append(line["label"])
-        for text, analyses in zip(_texts(inputs[-1]), line.get("analyses", ()), strict=False):
+        for text, analyses in zip(inputs[-1].parts(Text), line.get("analyses", ()), strict=False):
             text.analyses.update(analyses)
     if set(labels) <= {None}:
         return tuple(inputs), ()

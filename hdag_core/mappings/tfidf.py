@@ -8,15 +8,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator
 
 from hdag_core.errors import InputError
-from hdag_core.language.anchors import anchored_like
 from hdag_core.mappings.base import Mapping
 from hdag_core.runtime import announce
-from hdag_core.structures.base import String, Structure, Weight, convert_each, with_nfc_keys
-from hdag_core.structures.graph import Graph
-from hdag_core.structures.inputs import parse_input, wrong_shape
-from hdag_core.structures.tokens import Text, Tokens
-from hdag_core.structures.tree import Tree
-from hdag_core.structures.vector import Vector
+from hdag_core.structures.base import String, Structure, Weight, WeightedShape, convert_each, with_nfc_keys
+from hdag_core.structures.inputs import wrong_shape
 
 SECONDS_AN_INPUT = 2e-4
 
@@ -39,7 +34,7 @@ class TfidfMapping(Mapping):
     def fit(self, inputs: Sequence[Structure]) -> Self:
         announce("counting attributes", SECONDS_AN_INPUT / 4 * len(inputs))
         counts: Counter[str] = Counter()
-        for tables in convert_each(lambda structure: _tables(_readable(structure)), inputs):
+        for tables in convert_each(lambda structure: _readable(structure).attribute_tables(), inputs):
             counts.update({label for table in tables for label, weight in table.items() if weight})
 
         def idf(count: int) -> float:
@@ -62,46 +57,16 @@ class TfidfMapping(Mapping):
         readable = _readable(structure)
         tables = [
             {label: weight * weights.get(label, self.unseen) for label, weight in table.items()}
-            for table in _tables(readable)
+            for table in readable.attribute_tables()
         ]
-        if isinstance(readable, Graph):
-            nodes = [
-                {
-                    "id": node.id,
-                    "attributes": table,
-                    "weight": node.weight,
-                    "skip": node.skip,
-                    "contains": node.contains,
-                    "contains_weight": node.contains_weight,
-                }
-                for node, table in zip(readable.nodes, tables, strict=True)
-            ]
-            weighted: dict[str, Any] = {"nodes": nodes, "edges": readable.edges}
-        else:
-            weighted = {"tokens": tables} if isinstance(readable, Tokens) else {"vector": tables[0]}
-        return anchored_like(parse_input(weighted), structure)
+        return readable.with_attributes(tables).made_from(structure.origin)
 
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         if self.weights is not None:
             yield "weights", f"<{len(self.weights)} attributes>"
 
 
-def _readable(structure: Structure) -> Graph | Tokens | Vector:
-    if isinstance(structure, Text):
-        return structure.as_tokens()
-    if isinstance(structure, Tree):
-        return structure.as_graph()
-    if isinstance(structure, Graph | Tokens | Vector):
-        return structure
-    raise wrong_shape("the tfidf mapping", "graphs, trees, tokens, text and named features", structure)
-
-
-def _tables(structure: Graph | Tokens | Vector) -> list[dict[str, float]]:
-    """From label to weight, for each node."""
-    if isinstance(structure, Graph):
-        return [node.attributes for node in structure.nodes]
-    if isinstance(structure, Tokens):
-        return structure.attributes()
-    if not isinstance(structure.vector, dict):
-        raise InputError("tfidf counts named features, and this vector is a list; give it as an object")
-    return [structure.vector]
+def _readable(structure: Structure) -> WeightedShape:
+    if (readable := structure.as_weighted()) is None:
+        raise wrong_shape("the tfidf mapping", "graphs, trees, tokens, text and named features", structure)
+    return readable

@@ -16,8 +16,9 @@ from hdag_core.roles.candidates import ARGUMENT, OTHER, boundary_examples, candi
 from hdag_core.roles.readings import Reading, best_readings
 from hdag_core.runtime import spans, with_workers
 from hdag_core.structures.base import Structure, convert_each
-from hdag_core.structures.inputs import InputLike, Views, parse_inputs, wrong_shape
+from hdag_core.structures.inputs import InputLike, parse_inputs, required
 from hdag_core.structures.proposition import Predication, Proposition
+from hdag_core.structures.views import Views
 
 PREDICATES_AT_ONCE = 2000  # bounds the memory that their candidates take
 COST, RERANKER_COST = 10.0, 1.0
@@ -160,9 +161,7 @@ def _fit(
 
 
 def _predication(structure: Structure) -> Predication:
-    if not isinstance(structure, Proposition):
-        raise wrong_shape("a role labeller", "propositions", structure)
-    return structure.proposition
+    return required(Proposition, structure, "a role labeller").proposition
 
 
 def _with_roles(structure: Structure) -> Predication:

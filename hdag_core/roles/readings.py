@@ -10,9 +10,9 @@ from hdag_core.engine.arrays import Floats
 from hdag_core.learning.model import Model
 from hdag_core.roles.candidates import ARGUMENT, candidate_spans, targeting
 from hdag_core.structures.constituents import Span
-from hdag_core.structures.inputs import Views
 from hdag_core.structures.proposition import Argument, Predication, Proposition
 from hdag_core.structures.vector import Vector
+from hdag_core.structures.views import Views
 
 MOST_READINGS = 8
 HIGHEST_COST = 1.0  # the width of a machine's margin: a reading that costs more is hardly ever right

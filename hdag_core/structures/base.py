@@ -1,16 +1,25 @@
 """What all inputs share."""
 
 import unicodedata
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any, ClassVar, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import orjson
-from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Tag
+from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
-from hdag_core.errors import InputError, quoted
+from hdag_core.errors import InputError, Location, faults, quoted
 from hdag_core.lazy import lazy
 from hdag_core.runtime import report
+from hdag_core.structures.drawing import Drawing
+from hdag_core.structures.origin import Anchors, Origin
+
+if TYPE_CHECKING:
+    from hdag_core.structures.graph import Graph
+    from hdag_core.structures.parse import Parse
+    from hdag_core.structures.text import Text
+    from hdag_core.structures.tokens import Tokens
 
 STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 
@@ -61,12 +70,36 @@ AttributesAsWritten = Annotated[
 ]
 
 
+class Size(NamedTuple):
+    noun: str  # what is counted
+    amount: int
+    limit: Literal["nodes", "links", "text_length", "vector_length", "views"]
+
+
+def length_of(value: object) -> int:
+    """Of raw JSON. Whatever is of the wrong type counts as nothing, and is left to validation."""
+    return len(value) if isinstance(value, list | dict) else 0
+
+
 class Structure(BaseModel):
     """One input."""
+
+    # Each shape is a subclass, which answers the questions below so that no other code has to tell shapes
+    # apart. None means that the shape has no such form. A shape that defines `as_graph` is thereby read by
+    # the kernels on graphs, weighed by tfidf, explained and drawn.
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True, ignored_types=(lazy,))
 
     shape: ClassVar[str]  # its name in messages
+    key: ClassVar[str]  # the JSON key by which it is known
+
+    @classmethod
+    def checked(cls, document: dict[str, Any]) -> Self:
+        """As `model_validate`, with an InputError."""
+        try:
+            return cls.model_validate(document)
+        except ValidationError as error:
+            raise faults(error)[0] from None
 
     def to_json(self) -> dict[str, Any]:
         """The JSON form, without the fields that have their default."""
@@ -79,6 +112,120 @@ class Structure(BaseModel):
 
     def __hash__(self) -> int:
         return hash(self.digest)
+
+    # Its size
+
+    @classmethod
+    def sizes(cls, document: dict[str, Any], most_nodes: int) -> Iterable[Size]:
+        """Of its JSON form, before validation spends anything on it. A count may stop past `most_nodes`."""
+        return ()
+
+    @classmethod
+    def nested(cls, document: dict[str, Any]) -> Iterable[tuple[Location, Any]]:
+        """The inputs inside its JSON form, each with the way to it."""
+        return ()
+
+    @property
+    def nodes_to_build(self) -> int:
+        """About how many nodes a kernel or a mapping has yet to make of it."""
+        return 0
+
+    # Its other forms
+
+    def as_graph(self) -> "Graph | None":
+        return None
+
+    def as_tokens(self) -> "Tokens | None":
+        return None
+
+    def as_text(self) -> "Text | None":
+        """What a language resource reads."""
+        return None
+
+    def given_parse(self) -> "Parse | None":
+        """The parse that it brings, so that no parser is needed."""
+        return None
+
+    def as_weighted(self) -> "WeightedShape | None":
+        return self.as_graph()
+
+    def with_named_features(self) -> "Structure":
+        return self
+
+    def text_columns(self) -> dict[str, str]:
+        """The text that shows it in a table, by the name of its column."""
+        return {}
+
+    # Its nodes
+
+    def weighted_attributes(self) -> list[tuple[str, float]] | None:
+        """Each attribute of each node."""
+        graph = self.as_graph()
+        return None if graph is None else graph.weighted_attributes()
+
+    def node_ids(self) -> Iterable[str]:
+        """In order. Nodes without an id of their own have their number."""
+        return map(str, count())
+
+    def tagged_words(self) -> "TaggedWords | None":
+        return None
+
+    def marked(self, marks: Sequence[Sequence[str]]) -> "Structure":
+        """A copy in which each node also has these marks."""
+        raise InputError(f"an input of the shape {self.shape!r} has no nodes to mark")
+
+    @lazy
+    def origin(self) -> Origin | None:
+        """The text that a mapping made it from."""
+        return None
+
+    def made_from(self, origin: Origin | None) -> Self:
+        """For the mapping that has just built it."""
+        object.__setattr__(self, "origin", origin)
+        return self
+
+    def anchors(self) -> Anchors | None:
+        return self.origin and self.origin.anchors(self.node_ids())
+
+    def drawing(self, nested: bool = False) -> Drawing | None:
+        """With `nested`, a tree's nodes contain their children."""
+        graph = self.as_graph()
+        return None if graph is None else graph.drawn(self.anchors())
+
+    # The inputs that it holds
+
+    def parts(self, shape: type["Part"]) -> list["Part"]:
+        """Itself or, for views, the inputs inside, as far as they are of this shape."""
+        return [self] if isinstance(self, shape) else []
+
+    def require_views(self, names: Iterable[str]) -> None:
+        """Refuse views that lack one of these."""
+
+
+Part = TypeVar("Part", bound=Structure)
+
+
+class WeightedShape(Structure):
+    """A shape whose nodes have weighted attributes."""
+
+    def attribute_tables(self) -> list[dict[str, float]]:
+        """From label to weight, for each node."""
+        raise NotImplementedError
+
+    def with_attributes(self, tables: Sequence[dict[str, float]]) -> Self:
+        raise NotImplementedError
+
+    def as_weighted(self) -> Self:
+        return self
+
+    def marked(self, marks: Sequence[Sequence[str]]) -> Self:
+        tables = zip(self.attribute_tables(), marks, strict=True)
+        return self.with_attributes([table | dict.fromkeys(own, 1.0) for table, own in tables])
+
+
+class TaggedWords(NamedTuple):
+    words: list[list[str]]  # each word and then its tags; empty for a node that is no word
+    covered: Sequence[Sequence[int]]  # for each node, the words that it stands for
 
 
 Converted = TypeVar("Converted")

@@ -1,6 +1,8 @@
 """Hierarchical directed acyclic graphs."""
 
 import struct
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
@@ -15,11 +17,15 @@ from hdag_core.structures.base import (
     STRICT,
     AttributesAsWritten,
     Fraction,
-    Structure,
+    Size,
     Weight,
+    WeightedShape,
     expecting,
     label_key,
+    length_of,
 )
+from hdag_core.structures.drawing import MOST_DRAWN, Drawing, DrawnNode
+from hdag_core.structures.origin import Anchors
 
 _ID_SCHEMA = core_schema.no_info_after_validator_function(
     str,
@@ -54,6 +60,9 @@ class Edge:
     weight: Weight = 1.0
 
 
+_NODE_FIELDS = [field.name for field in fields(Node)]
+
+
 def _edge_shape(edge: object) -> str | None:
     if isinstance(edge, (list, tuple)):
         return "<list>"
@@ -66,10 +75,11 @@ EdgeAsWritten = Annotated[
 ]
 
 
-class Graph(Structure):
+class Graph(WeightedShape):
     """Nodes that carry attributes and may contain other nodes, joined by directed edges."""
 
     shape: ClassVar[str] = "graph"
+    key: ClassVar[str] = "nodes"
 
     nodes: tuple[Node, ...]
     edges: tuple[EdgeAsWritten, ...] = ()
@@ -153,6 +163,51 @@ class Graph(Structure):
             if set(node.get("attributes", {}).values()) == {1.0}:
                 node["attributes"] = list(node["attributes"])
         return document
+
+    @classmethod
+    def sizes(cls, document: dict[str, Any], most_nodes: int) -> Iterator[Size]:
+        if isinstance(given := document["nodes"], list):
+            yield Size("nodes", len(given), "nodes")
+            nodes = [node for node in given if isinstance(node, dict)]
+            links = sum(length_of(node.get("attributes")) + length_of(node.get("contains")) for node in nodes)
+            yield Size("edges, members and attributes", links + length_of(document.get("edges")), "links")
+
+    def as_graph(self) -> Self:
+        return self
+
+    def node_ids(self) -> list[str]:
+        return [node.id for node in self.nodes]
+
+    def weighted_attributes(self) -> list[tuple[str, float]]:
+        return [
+            (label, weight * node.weight)
+            for node in self.ordered
+            for label, weight in node.attributes.items()
+        ]
+
+    def attribute_tables(self) -> list[dict[str, float]]:
+        return [node.attributes for node in self.nodes]
+
+    def with_attributes(self, tables: Sequence[dict[str, float]]) -> Self:
+        nodes = [
+            node
+            if table == node.attributes
+            else {name: getattr(node, name) for name in _NODE_FIELDS} | {"attributes": table}
+            for node, table in zip(self.nodes, tables, strict=True)
+        ]
+        return self.checked({"nodes": nodes, "edges": self.edges})
+
+    def drawn(self, anchors: Anchors | None) -> Drawing | None:
+        if len(self.nodes) + len(self.edges) + sum(len(node.contains) for node in self.nodes) > MOST_DRAWN:
+            return None
+        nodes = []
+        for node in self.nodes:
+            span = anchors.spans.get(node.id) if anchors and not node.contains else None
+            words = anchors.text[slice(*span)] if anchors and span else None
+            nodes.append(
+                DrawnNode.of(node.id, list(node.attributes), list(dict.fromkeys(node.contains)), words)
+            )
+        return Drawing(False, nodes, list(dict.fromkeys(edge[:2] for edge in self.weighted_edges())))
 
     def _repeated_id(self) -> InputError:
         first: dict[str, int] = {}

@@ -1,7 +1,7 @@
 """A predicate and its arguments in a parse tree."""
 
 from collections import abc
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import (
@@ -16,8 +16,9 @@ from pydantic import (
 
 from hdag_core.errors import InputError, faults, quoted
 from hdag_core.lazy import lazy
-from hdag_core.structures.base import NFCString, String, Structure
+from hdag_core.structures.base import NFCString, Size, String, Structure, length_of
 from hdag_core.structures.constituents import Constituents, Span, constituents_of
+from hdag_core.structures.tree import Tree
 
 
 class Argument(NamedTuple):
@@ -106,6 +107,7 @@ class Proposition(Structure):
     """
 
     shape: ClassVar[str] = "proposition"
+    key: ClassVar[str] = "proposition"
 
     proposition: Predication
 
@@ -118,6 +120,16 @@ class Proposition(Structure):
             return cls(proposition=Predication.model_validate(fields))
         except ValidationError as error:
             raise faults(error)[0] from None
+
+    @classmethod
+    def sizes(cls, document: dict[str, Any], most_nodes: int) -> Iterator[Size]:
+        if isinstance(given := document["proposition"], dict):
+            yield from Tree.sizes(given, most_nodes)
+            yield Size("arguments", length_of(given.get("arguments")), "nodes")
+
+    @property
+    def nodes_to_build(self) -> int:
+        return len(self.proposition.sentence.labels)
 
 
 def check_predicate(sentence: Constituents, predicate: int) -> None:

@@ -1,25 +1,22 @@
-"""Sequences of tokens, and raw text."""
+"""Sequences of tokens."""
 
-import re
-import unicodedata
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
-from pydantic import Discriminator, Tag, model_validator
+from pydantic import Discriminator, Tag
 
-from hdag_core.errors import InputError
-from hdag_core.lazy import lazy
 from hdag_core.structures.base import (
     AttributesAsWritten,
     NFCString,
-    String,
-    Structure,
+    Size,
+    TaggedWords,
+    WeightedShape,
     expecting,
+    length_of,
     list_or_object,
-    nfc,
 )
 from hdag_core.structures.graph import Graph
-from hdag_core.structures.links import TextLink
 
 
 def _token_shape(token: object) -> str | None:
@@ -37,10 +34,11 @@ else:
     ]
 
 
-class Tokens(Structure):
+class Tokens(WeightedShape):
     """A sequence. Each token is one attribute, or several as a graph's node has them."""
 
     shape: ClassVar[str] = "tokens"
+    key: ClassVar[str] = "tokens"
 
     tokens: tuple[Token, ...]
 
@@ -52,49 +50,28 @@ class Tokens(Structure):
         nodes = [{"id": index, "attributes": labels} for index, labels in enumerate(self.attributes())]
         return Graph.model_validate({"nodes": nodes, "edges": list(pairwise(range(len(nodes))))})
 
-
-class Text(Structure):
-    """Raw text. A bare string means the same."""
-
-    shape: ClassVar[str] = "text"
-
-    text: String
-    links: tuple[TextLink, ...] = ()
-
-    @model_validator(mode="before")
     @classmethod
-    def _from_string(cls, value: Any) -> Any:
-        return {"text": value} if isinstance(value, str) else value
+    def sizes(cls, document: dict[str, Any], most_nodes: int) -> Iterator[Size]:
+        if isinstance(tokens := document["tokens"], list):
+            yield Size("tokens", len(tokens), "nodes")
+            yield Size("attributes", sum(length_of(token) or 1 for token in tokens), "links")
 
-    @model_validator(mode="after")
-    def _links_lead_to_words(self) -> Self:
-        for index, link in enumerate(self.links):
-            for end, offset in (("source", link.source), ("target", link.target)):
-                if not self.text[offset : offset + 1].strip():
-                    raise InputError(
-                        f"no word is at character {offset} of the text's {len(self.text)}; give the offset, "
-                        "from 0, of a character in the word",
-                        ("links", index, end),
-                    )
+    @property
+    def nodes_to_build(self) -> int:
+        return len(self.tokens)
+
+    def as_tokens(self) -> Self:
         return self
 
-    @lazy
-    def analyses(self) -> dict[str, Any]:
-        """What each language resource made of this text, as JSON data, so that none reads it twice."""
-        return {}
+    def weighted_attributes(self) -> list[tuple[str, float]]:
+        return [pair for token in self.attributes() for pair in token.items()]
 
-    @lazy
-    def decoded(self) -> dict[str, Any]:
-        """The `analyses` that have been checked, in the form in which they are used."""
-        return {}
+    def attribute_tables(self) -> list[dict[str, float]]:
+        return self.attributes()
 
-    def token_spans(self) -> list[tuple[int, int]]:
-        """Where each word and punctuation mark starts and ends."""
-        # \w leaves out combining marks, without which a Hindi or Thai word falls apart.
-        marks = "".join(sorted(letter for letter in set(self.text) if unicodedata.category(letter)[0] == "M"))
-        pattern = rf"[\w{marks}]+|\S[{marks}]*" if marks else r"\w+|\S"
-        return [match.span() for match in re.finditer(pattern, self.text)]
+    def with_attributes(self, tables: Sequence[dict[str, float]]) -> Self:
+        return self.checked({"tokens": tables})
 
-    def as_tokens(self) -> Tokens:
-        """The lower-cased words and punctuation marks."""
-        return Tokens(tokens=tuple([nfc(self.text[start:end]).lower() for start, end in self.token_spans()]))
+    def tagged_words(self) -> TaggedWords:
+        """A token's word is its first attribute, and any others are its tags."""
+        return TaggedWords(list(map(list, self.attributes())), [(word,) for word in range(len(self.tokens))])

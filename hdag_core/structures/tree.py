@@ -1,19 +1,21 @@
 """Ordered, labelled trees in bracket notation."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice, pairwise
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import model_validator
 
 from hdag_core.errors import InputError
 from hdag_core.lazy import lazy
-from hdag_core.structures.base import String, Structure, nfc
+from hdag_core.structures.base import Size, String, Structure, TaggedWords, nfc
+from hdag_core.structures.drawing import Drawing, DrawnNode
 from hdag_core.structures.graph import Graph
 
 # An opening bracket with its label, a closing bracket, or a bare leaf. Only ASCII spaces separate.
 _PIECE = re.compile(r"\(\s*[^\s()]*|\)|[^\s()]+", re.ASCII)
+_NODE = re.compile(r"\(\s*[^\s()]*|[^\s()]+", re.ASCII)
 _UNWRITABLE = re.compile(r"[\s()]", re.ASCII)
 _SPACES = " \t\n\r\f\v"
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"()"))
@@ -33,6 +35,7 @@ class Tree(Structure):
     """A bracketed tree, such as `(S (N Paul) (V talks))`. Nodes are numbered in reading order, from 0."""
 
     shape: ClassVar[str] = "tree"
+    key: ClassVar[str] = "tree"
 
     tree: String
 
@@ -77,6 +80,48 @@ class Tree(Structure):
         ]
         edges = [edge for siblings in children for edge in pairwise(siblings)]
         return Graph.model_validate({"nodes": nodes, "edges": edges})
+
+    @classmethod
+    def sizes(cls, document: dict[str, Any], most_nodes: int) -> Iterator[Size]:
+        if isinstance(tree := document.get("tree"), str) and len(tree) > most_nodes:
+            yield Size("or more nodes", sum(1 for _ in islice(_NODE.finditer(tree), most_nodes + 1)), "nodes")
+
+    @property
+    def nodes_to_build(self) -> int:
+        return len(self.labels)
+
+    def weighted_attributes(self) -> list[tuple[str, float]]:
+        return [(label, 1.0) for label in self.labels]
+
+    def tagged_words(self) -> TaggedWords:
+        """The words are the leaves. A word's tag stands for it, and so does the chunk above that."""
+        labels, parents, words = self.labels, self.parents, []
+        covered: list[list[int]] = [[] for _ in labels]
+        for word, leaf in enumerate(self.leaves()):
+            tag = parents[leaf]
+            words.append([labels[leaf], labels[tag]] if tag >= 0 else [])
+            for node in (tag, parents[tag]) if tag >= 0 else ():
+                if node > 0:  # the root is no chunk
+                    covered[node].append(word)
+        return TaggedWords(words, covered)
+
+    def marked(self, marks: Sequence[Sequence[str]]) -> Self:
+        """An inner node gets its marks as a prefix."""
+        inner = set(self.parents)
+        labels = [
+            "-".join([*marks[node], label]) if node in inner else label
+            for node, label in enumerate(self.labels)
+        ]
+        return self.from_parents(labels, self.parents)
+
+    def drawing(self, nested: bool = False) -> Drawing | None:
+        as_containers = super().drawing()
+        if nested or as_containers is None:
+            return as_containers
+        nodes = [DrawnNode.of(str(node), [label], []) for node, label in enumerate(self.labels)]
+        return Drawing(
+            True, nodes, [(node.id, child) for node in as_containers.nodes for child in node.contains]
+        )
 
 
 def write_brackets(labels: Sequence[str], parents: Sequence[int]) -> str:

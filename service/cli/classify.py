@@ -12,10 +12,7 @@ from typer import Argument, Option
 from hdag_core.errors import InputError
 from hdag_core.formats.tables import table_bytes
 from hdag_core.learning.model import Model
-from hdag_core.mappings.pairs.sides import QUESTION_AND_ANSWER
-from hdag_core.structures.base import Structure, nfc
-from hdag_core.structures.inputs import Views
-from hdag_core.structures.tokens import Text
+from hdag_core.structures.base import nfc
 from service.cli import app
 from service.cli.options import (
     DELIMITERS,
@@ -86,8 +83,7 @@ def _refuse_labels_in_text(model: Model, data: Data) -> None:
     """A `LABEL text` file that was taken for plain text would give the model its own answers as words."""
     classes = set(map(str, model.classes))
     firsts = [
-        e.input.text.split()[:1] if isinstance(e.input, Text) and e.label is None else []
-        for e in data.examples
+        e.input.text_columns().get("text", "").split()[:1] if e.label is None else [] for e in data.examples
     ]
     if kind_of(Path(data.name)) in (*DELIMITERS, ".json", ".jsonl"):
         return
@@ -114,16 +110,8 @@ def _answers(model: Model, data: Data) -> list[Answer]:
     return answers
 
 
-def _texts(structure: Structure) -> dict[str, str]:
-    """A text, or a pair's two texts, by the name of its column."""
-    parts: dict[str, object] = {"text": structure}
-    if isinstance(structure, Views):
-        parts = {side: structure.views.get(side) for side in QUESTION_AND_ANSWER}
-    return {name: part.text for name, part in parts.items() if isinstance(part, Text)}
-
-
 def _table(data: Data, answers: list[Answer]) -> Iterator[list[Any]]:
-    texts = list(map(_texts, data.inputs))
+    texts = [structure.text_columns() for structure in data.inputs]
     text_columns = dict.fromkeys((name for found in texts for name in found), "")
     for index, (example, answer) in enumerate(zip(data.examples, answers, strict=True)):
         cells: Answer = {"line": example.line, **text_columns, **texts[index]}

@@ -12,7 +12,6 @@ from hdag_core.engine.arrays import Floats
 from hdag_core.errors import InputError
 from hdag_core.files import written_atomically
 from hdag_core.formats.examples import Example
-from hdag_core.structures.tokens import Text
 from service.cli.options import note
 
 if TYPE_CHECKING:
@@ -92,9 +91,8 @@ def _ticks(examples: Sequence[Example]) -> tuple[list[float], list[str]]:
 
 
 def _name(example: Example) -> str:
-    if isinstance(example.input, Text):
-        return example.input.text
-    return f"line {example.line}" + ("" if example.label is None else f": {example.label}")
+    by_line = f"line {example.line}" + ("" if example.label is None else f": {example.label}")
+    return example.input.text_columns().get("text", by_line)
 
 
 def short(name: str) -> str:

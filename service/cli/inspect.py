@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from hdag_core.errors import quoted
 from hdag_core.explaining.evidence import MOST_STRONGEST
-from hdag_core.explaining.substructures import written
+from hdag_core.kernels.naming.names import written
 from service.cli import app
 from service.cli.options import load_model, working
 from service.explanations import strongest_json

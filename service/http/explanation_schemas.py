@@ -4,6 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from hdag_core.structures.drawing import Drawing
+
 
 class FeatureReply(BaseModel):
     feature: str
@@ -11,19 +13,6 @@ class FeatureReply(BaseModel):
     term: int = Field(description="An index into `terms`.")
     nodes: dict[str, list[str]] = Field(description="For each side, the nodes that it covers.")
     spans: dict[str, list[tuple[int, int]]] = Field(description="Its code points in its term's `texts`.")
-
-
-class DrawnNode(BaseModel):
-    id: str
-    title: str
-    attributes: list[str]
-    contains: list[str]
-
-
-class Drawing(BaseModel):
-    is_tree: bool = Field(description="Whether the edges lead from parents to children.")
-    nodes: list[DrawnNode]
-    edges: list[tuple[str, str]]
 
 
 class TermReply(BaseModel):

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as some
 
 from hdag_core import Tree
-from hdag_core.explaining.fragments import Fragments, has_fragments, subtree_features
+from hdag_core.explaining.fragments import Fragments, has_fragments
+from hdag_core.kernels.trees import subtree_features
 from tests.naive.fragments import shared_fragments
 from tests.naive.trees import cosine_similarity
 from tests.support.trees import VECTORS, WORDS, comb, decays, fan, raw, similarities, trees

@@ -22,7 +22,6 @@ from hdag_core import (
 )
 from hdag_core.language import pipelines
 from hdag_core.language.analysis import analyse
-from hdag_core.language.anchors import anchors_of
 from hdag_core.language.embeddings import MINI_LM, embed, embedder
 from hdag_core.language.resources import available
 from hdag_core.language.versions import ResourceVersionWarning, changed_resources
@@ -31,7 +30,7 @@ from hdag_core.language.wordnet import wordnet
 from hdag_core.mappings.base import MAPPINGS
 from hdag_core.runtime import running
 from hdag_core.structures.inputs import parse_input, parse_inputs
-from tests.support.language import conllu, needs_english, needs_mini_lm  # noqa: F401
+from tests.support.language import anchors_of, conllu, needs_english, needs_mini_lm  # noqa: F401
 
 pytestmark = pytest.mark.usefixtures("english")
 

@@ -29,3 +29,7 @@ def conllu(*sentences):
             lines.append(f"{number}\t{form}\t{form.lower()}\t{pos}\t_\t_\t{head}\t{relation}\t_\t{misc}\n")
         blocks.append("".join(lines))
     return "\n".join(blocks)
+
+
+def anchors_of(structure):
+    return structure.anchors()

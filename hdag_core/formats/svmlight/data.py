@@ -18,7 +18,6 @@ from hdag_core.formats.examples import (
     tried,
 )
 from hdag_core.structures.base import Structure
-from hdag_core.structures.inputs import inside
 from hdag_core.structures.tree import Tree
 from hdag_core.structures.vector import Vector
 
@@ -118,11 +117,11 @@ def _vectors(line: str, start: int, number: int) -> list[Structure]:
 
 
 def trees_of(example: Structure) -> list[Tree]:
-    return [part for part in inside(example) if isinstance(part, Tree)]
+    return example.parts(Tree)
 
 
 def vectors_of(example: Structure) -> list[dict[str, float]]:
-    vectors = (part.vector for part in inside(example) if isinstance(part, Vector))
+    vectors = (part.vector for part in example.parts(Vector))
     return [vector for vector in vectors if isinstance(vector, dict)]
 
 

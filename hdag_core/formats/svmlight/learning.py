@@ -16,7 +16,7 @@ from hdag_core.learning import solvers
 from hdag_core.learning.goal import Goal
 from hdag_core.runtime import report
 from hdag_core.structures.base import Structure
-from hdag_core.structures.inputs import Views
+from hdag_core.structures.views import Views
 
 EXAMPLES_AT_ONCE = 12_000  # a matrix of 1.2 GB
 ROUNDS_THAT_DROP = 20

@@ -1,6 +1,6 @@
 """What kind of entity an English question asks for, and where an answer has one."""
 
-from hdag_core.language.parse import Parse
+from hdag_core.structures.parse import Parse
 
 _TIMES = "DATE TIME"
 _PLACES = "GPE LOC FAC"

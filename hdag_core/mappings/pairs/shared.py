@@ -1,7 +1,7 @@
 """Marks on what a question and its answer share, after Severyn and Moschitti (2012)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
@@ -9,21 +9,16 @@ from pydantic import StrictBool, field_validator
 
 from hdag_core.errors import InputError, located
 from hdag_core.language.analysis import analyse
-from hdag_core.language.anchors import anchored_like, words_of
-from hdag_core.language.parse import Parse
 from hdag_core.mappings.base import AnyMapping, Mapping
 from hdag_core.mappings.pairs.focus import focus_words
-from hdag_core.mappings.pairs.sides import QUESTION_AND_ANSWER, as_pairs, owned_by
+from hdag_core.mappings.pairs.sides import as_pairs, owned_by
 from hdag_core.mappings.stems import stem
 from hdag_core.mappings.text.parsed import ParseMapping
 from hdag_core.mappings.text.shallow_trees import ChunksMapping
 from hdag_core.runtime import announce, report
 from hdag_core.structures.base import String, Structure
-from hdag_core.structures.conllu import Conllu
-from hdag_core.structures.graph import Graph
-from hdag_core.structures.inputs import Views
-from hdag_core.structures.tokens import Text, Tokens
-from hdag_core.structures.tree import Tree
+from hdag_core.structures.parse import Parse
+from hdag_core.structures.views import QUESTION_AND_ANSWER, Views
 
 SHARED, FOCUS = "REL", "FOCUS"
 NODE_SECONDS = 2e-5
@@ -83,13 +78,13 @@ class SharedMapping(Mapping):
             question, answer = (list(islice(waiting, len(pair.members(side)))) for side in self.between)
             views = dict(pair.views)
             for side, done in zip(self.between, self._mark(question, answer), strict=True):
-                views[side] = done if isinstance(views[side], tuple) else done[0]  # type: ignore[assignment]
+                views[side] = done if isinstance(views[side], tuple) else done[0]
             marked.append(Views(views=views))
         return marked
 
     def _members(self, inputs: Sequence[Structure]) -> list[_Member]:
         assert isinstance(self.each, ParseMapping)
-        places = [at for at, member in enumerate(inputs) if isinstance(member, Text | Conllu)]
+        places = [at for at, member in enumerate(inputs) if member.as_text() is not None]
         with owned_by(places):
             parses = analyse([inputs[at] for at in places], self.each.pipeline)
             # A question comes with each of its answers, and is mapped once.
@@ -123,51 +118,20 @@ def _content(word: str, *tags: str) -> str | None:
 
 def _analysed(structure: Structure, parse: Parse) -> _Member:
     words = list(map(_content, parse.lemmas, parse.pos, parse.tags))
-    return _Member(structure, words, [range(*span) if span else () for span in words_of(structure)], parse)
+    spans = (structure.origin and structure.origin.words) or ()
+    return _Member(structure, words, [range(*span) if span else () for span in spans], parse)
 
 
 def _supplied(structure: Structure) -> _Member:
-    if isinstance(structure, Tokens):
-        # A token's word is its first attribute, and any others are its tags.
-        words = [_content(*labels) if labels else None for labels in structure.attributes()]
-        return _Member(structure, words, [(word,) for word in range(len(words))])
-    if not isinstance(structure, Tree):
+    if (tagged := structure.tagged_words()) is None:
         raise InputError(
             f"the shared mapping marks text, CoNLL-U, trees and tokens, and this view is of the shape "
             f"{structure.shape!r}; give one of those"
         )
-    labels, parents, words = structure.labels, structure.parents, []
-    covered: list[list[int]] = [[] for _ in labels]
-    for word, leaf in enumerate(structure.leaves()):
-        tag = parents[leaf]
-        words.append(_content(labels[leaf], labels[tag]) if tag >= 0 else None)
-        for node in (tag, parents[tag]) if tag >= 0 else ():
-            if node > 0:  # the root is no chunk
-                covered[node].append(word)
-    return _Member(structure, words, covered)
+    return _Member(structure, [_content(*word) if word else None for word in tagged.words], tagged.covered)
 
 
 def _marked(member: _Member, word_marks: list[str]) -> Structure:
     structure = member.structure
     marks = [sorted({word_marks[word] for word in words} - {""}) for words in member.covered]
-    if not any(marks):
-        return structure
-    result: Structure
-    if isinstance(structure, Tree):
-        inner = set(structure.parents)
-        labels = [
-            "-".join([*marks[node], label]) if node in inner else label
-            for node, label in enumerate(structure.labels)
-        ]
-        result = Tree.from_parents(labels, structure.parents)
-    elif isinstance(structure, Tokens):
-        tokens = zip(structure.attributes(), marks, strict=True)
-        result = Tokens(tokens=tuple(labels | dict.fromkeys(own, 1.0) for labels, own in tokens))
-    else:
-        assert isinstance(structure, Graph)
-        nodes = (
-            replace(node, attributes=node.attributes | dict.fromkeys(own, 1.0)) if own else node
-            for node, own in zip(structure.nodes, marks, strict=True)
-        )
-        result = Graph(nodes=tuple(nodes), edges=structure.edges)
-    return anchored_like(result, structure)
+    return structure.marked(marks).made_from(structure.origin) if any(marks) else structure

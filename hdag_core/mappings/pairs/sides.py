@@ -5,9 +5,7 @@ from contextlib import contextmanager
 
 from hdag_core.errors import InputError, quoted
 from hdag_core.structures.base import Structure, convert_each
-from hdag_core.structures.inputs import Views
-
-QUESTION_AND_ANSWER = ("question", "answer")
+from hdag_core.structures.views import Views
 
 
 def as_pairs(inputs: Sequence[Structure], sides: tuple[str, str], reader: str) -> list[Views]:

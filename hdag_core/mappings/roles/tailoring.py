@@ -11,7 +11,7 @@ from hdag_core.mappings.roles.heads import head_token
 from hdag_core.runtime import announce
 from hdag_core.structures.base import Structure, convert_each
 from hdag_core.structures.constituents import Constituents
-from hdag_core.structures.inputs import wrong_shape
+from hdag_core.structures.inputs import required
 from hdag_core.structures.proposition import Predication, Proposition
 from hdag_core.structures.tree import Tree
 
@@ -28,12 +28,10 @@ class PropositionMapping(Mapping):
         return f"the {self.type} mapping"
 
     def rewrite(self, structure: Structure) -> Structure:
-        if not isinstance(structure, Proposition):
-            raise wrong_shape(self.name, "propositions", structure)
-        return self.describe(structure.proposition)
+        return self.describe(required(Proposition, structure, self.name).proposition)
 
     def apply(self, inputs: Sequence[Structure]) -> list[Structure]:
-        nodes = sum(len(i.proposition.sentence.labels) for i in inputs if isinstance(i, Proposition))
+        nodes = sum(structure.nodes_to_build for structure in inputs)
         announce("mapping propositions", NODE_SECONDS * nodes)
         return convert_each(self.rewrite, inputs)
 

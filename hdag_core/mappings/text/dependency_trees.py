@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import StrictBool
 
-from hdag_core.language.anchors import Words, anchored
-from hdag_core.language.parse import Parse
 from hdag_core.mappings.text.parsed import ParseMapping
+from hdag_core.structures.origin import Origin, Words
+from hdag_core.structures.parse import Parse
 from hdag_core.structures.tree import Tree
 
 # A word's class is its tag's first letter. Universal tags get the letter that the Penn Treebank's would.
@@ -54,7 +54,7 @@ class DependencyTreeMapping(ParseMapping):
                 parent = len(labels)
                 labels.append(label)
                 words.append((word, word + 1))
-        return anchored(Tree.from_parents(labels, parents), parse, words)
+        return Tree.from_parents(labels, parents).made_from(Origin(parse, words))
 
     def lexical(self, parse: Parse, word: int) -> str:
         if self.label != "lemma::tag":

@@ -6,12 +6,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, StrictBool
 
-from hdag_core.language.anchors import Words, anchored
-from hdag_core.language.parse import Parse
 from hdag_core.mappings.text.parsed import AttributeMapping, word_attributes
 from hdag_core.structures.base import String, Weight, with_nfc_keys
-from hdag_core.structures.conllu import top_down
 from hdag_core.structures.graph import Graph
+from hdag_core.structures.origin import Origin, Words
+from hdag_core.structures.parse import Parse, top_down
 from hdag_core.structures.tokens import Tokens
 
 Arc = tuple[int, int, str]  # two words, or two nodes, and their relation
@@ -25,7 +24,7 @@ class TokensMapping(AttributeMapping):
 
     def build(self, parse: Parse) -> Tokens:
         tokens = Tokens(tokens=tuple(word_attributes(parse, self.attributes)))
-        return anchored(tokens, parse, _each_word(parse))
+        return tokens.made_from(Origin(parse, _each_word(parse)))
 
 
 class GraphMapping(AttributeMapping):
@@ -56,7 +55,7 @@ class GraphMapping(AttributeMapping):
             ends if weight == 1 else {"source": ends[0], "target": ends[1], "weight": weight}
             for ends, weight in weights.items()
         ]
-        return anchored(Graph.model_validate({"nodes": nodes, "edges": edges}), parse, words)
+        return Graph.model_validate({"nodes": nodes, "edges": edges}).made_from(Origin(parse, words))
 
     def _weight(self, relation: str) -> float:
         """`nmod:poss` has its own weight, or that of `nmod`, or that of `*`."""

@@ -7,12 +7,12 @@ from typing import Literal
 from hdag_core.errors import located
 from hdag_core.language.analysis import analyse
 from hdag_core.language.catalog import ResourceName
-from hdag_core.language.parse import Parse
 from hdag_core.language.pipelines import ENGLISH, pipeline_versions
 from hdag_core.language.wordnet import wordnet, wordnet_versions
 from hdag_core.mappings.base import Mapping
 from hdag_core.runtime import announce, report
 from hdag_core.structures.base import Structure, Weight
+from hdag_core.structures.parse import Parse
 
 AttributeKind = Literal["word", "lemma", "tag", "pos", "relation", "shape", "entity", "sense", "hypernym"]
 

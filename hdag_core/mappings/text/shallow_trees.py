@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Literal
 
-from hdag_core.language.anchors import Words, anchored
-from hdag_core.language.parse import Parse
 from hdag_core.mappings.roles.tailoring import EMPTY_SLOT, Slots
 from hdag_core.mappings.text.parsed import ParseMapping
+from hdag_core.structures.origin import Origin, Words
+from hdag_core.structures.parse import Parse
 from hdag_core.structures.tree import Tree
 
 _PHRASES = {"VERB": "VP", "AUX": "VP", "ADP": "PP", "ADJ": "ADJP", "ADV": "ADVP", "NUM": "NP", "NOUN": "NP"}
@@ -38,7 +38,7 @@ class _Nodes:
         return parent
 
     def tree(self, parse: Parse) -> Tree:
-        return anchored(Tree.from_parents(self.labels, self.parents), parse, self.words)
+        return Tree.from_parents(self.labels, self.parents).made_from(Origin(parse, self.words))
 
 
 class ChunksMapping(ParseMapping):

@@ -7,9 +7,9 @@ from pydantic import StrictBool
 from hdag_core.errors import InputError, quoted
 from hdag_core.mappings.base import Mapping
 from hdag_core.structures.base import Structure
-from hdag_core.structures.inputs import Views
 from hdag_core.structures.tree import Tree
 from hdag_core.structures.vector import Vector
+from hdag_core.structures.views import Views, as_views
 
 
 class SVMLightViews(Mapping):
@@ -22,25 +22,18 @@ class SVMLightViews(Mapping):
     first_vector: StrictBool = False
 
     def rewrite(self, structure: Structure) -> Structure:
-        if isinstance(structure, Tree | Vector):
-            structure = Views(views={"trees" if isinstance(structure, Tree) else "vectors": structure})
-        if not isinstance(structure, Views):
+        if not isinstance(structure, Tree | Vector | Views):
             raise InputError(
                 "SVM-light-TK's kernels read a tree, a vector, or the views 'trees' and 'vectors'; this "
                 f"input is of the shape {structure.shape!r}"
             )
+        structure = as_views(structure)
         for name in structure.views.keys() - {"trees", "vectors"}:
             raise InputError(
                 f"SVM-light-TK's kernels read the views 'trees' and 'vectors', not {quoted(name)}"
             )
         trees, vectors = (structure.members(n) if n in structure.views else () for n in ("trees", "vectors"))
-        vectors = tuple(map(_numbered, vectors))
+        vectors = tuple(vector.with_named_features() for vector in vectors)
         if self.first_vector:
             return vectors[0] if vectors else Vector(vector={})
         return Views.model_validate({"views": {"trees": trees, "vectors": vectors}})
-
-
-def _numbered(vector: Structure) -> Structure:
-    if isinstance(vector, Vector) and not isinstance(vector.vector, dict):
-        return Vector(vector={str(index): value for index, value in enumerate(vector.vector, 1)})
-    return vector

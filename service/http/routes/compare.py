@@ -15,7 +15,7 @@ from hdag_core.engine.combined import Normalized
 from hdag_core.mappings.base import Mappings, apply_all
 from hdag_core.matrices import in_memory
 from hdag_core.runtime import announce, report, spans
-from hdag_core.structures.inputs import Input
+from hdag_core.structures.shapes import Input
 from service.execution.event_loop import leave_event_loop
 from service.http.computation import TheCall, computation
 from service.http.replies import Reply, to_json

@@ -7,10 +7,9 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from hdag_core import Graph, InputError, Model, kernel_from_spec, train
-from hdag_core.language.anchors import anchors_of
 from hdag_core.mappings.base import MAPPINGS
 from hdag_core.structures.inputs import parse_input, parse_inputs
-from tests.support.language import conllu
+from tests.support.language import anchors_of, conllu
 
 MAYOR = (
     "The/DET/4/det New/PROPN/3/compound/NER=B-LOC York/PROPN/4/compound/NER=I-LOC mayor/NOUN/5/nsubj "

@@ -8,7 +8,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from hdag_core.engine.trees.matching import Matching
-from hdag_core.explaining.substructures import written
+from hdag_core.kernels.naming.names import Description, written
+from hdag_core.runtime import announce
 
 
 class Step(NamedTuple):
@@ -178,6 +179,18 @@ class SubtreeShapes(PlainShapes):
 
     def text(self, steps: Sequence[Step]) -> str:
         return self._brackets(range(len(self.labels)), self.children, steps[0].node)
+
+    def described(self) -> dict[int, Description]:
+        """Each whole subtree, by its key among the kernel's features."""
+        nodes = len(self.labels) + 3.0 * sum(self.inner)
+        announce("naming subtrees", 1e-6 * nodes, 100 * nodes)
+        features: dict[int, Description] = {}
+        for node, key in enumerate(self.matching.groups.tolist()):
+            if self.inner[node]:
+                if key not in features:
+                    features[key] = self.text([Step(-1, node)]), []
+                features[key][1].extend(map(str, self.shown(node)))
+        return features
 
 
 class DependencyShapes(PlainShapes):

@@ -1,8 +1,6 @@
-"""The listed features of one input, with their text and the nodes that they cover."""
+"""The features of the HDAG kernel, named by listing them again with a trace."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,60 +17,23 @@ from hdag_core.engine.hdag.listing import (
     STEPS,
     trace_first,
 )
-from hdag_core.explaining.fragments import subtree_features
-from hdag_core.explaining.leaves import Leaf
-from hdag_core.explaining.substructures import written
-from hdag_core.kernels.hdag import as_graph
-from hdag_core.structures.base import Structure, label_key
-from hdag_core.structures.vector import Vector
+from hdag_core.kernels.naming.names import Description, Named, written
+from hdag_core.structures.base import label_key
+from hdag_core.structures.graph import Graph
 
 MOST_STEPS = 1e6  # for one input; past this, only its smaller features are named
 
-Description = tuple[str, list[str]]  # a feature's text, and the ids of the nodes that it covers
+
+def nameable_paths(batch: HDAGBatch) -> Features | None:
+    """The smaller ones alone, if there are too many."""
+    small = _cut_down(batch, lambda batch: batch.all_listable)
+    return small.features() if small else None
 
 
-@dataclass(frozen=True)
-class Named:
-    features: Features  # one row
-    describe: Callable[[int], Description]  # by key
-
-
-def nameable_features(leaf: Leaf) -> Features | None:
-    """Those of all the leaf's members: the smaller ones alone, if there are too many."""
-    if isinstance(leaf.raw, HDAGBatch):
-        small = _cut_down(leaf.raw, lambda batch: batch.all_listable)
-        return small.features() if small else None
-    return leaf.raw.features() if _has_names(leaf) else None
-
-
-def named(leaf: Leaf) -> Named | None:
-    """For a leaf of one member."""
-    (member,) = leaf.members
-    if isinstance(leaf.raw, HDAGBatch):
-        small = _cut_down(leaf.raw, lambda batch: batch.totals[STEPS] <= MOST_STEPS)
-        return Named(small.listed.listed, _Trace(small, member).describe) if small else None
-    if (features := nameable_features(leaf)) is None:
-        return None
-    if isinstance(member, Vector):
-        names = {label_key(str(name)): written(str(name)) for name in member.vector}
-        return Named(features, lambda key: (names[key], []))
-    if leaf.kernel.type == "st":
-        return Named(features, subtree_features(leaf.kernel, member).__getitem__)
-    holders = defaultdict(list)
-    for node in as_graph(member).ordered:
-        for label in node.attributes:
-            holders[label].append(node.id)
-    return Named(
-        features, {label_key(label): (written(label), ids) for label, ids in holders.items()}.__getitem__
-    )
-
-
-def _has_names(leaf: Leaf) -> bool:
-    if leaf.kernel.type == "linear":  # a position in a dense vector tells a reader nothing
-        return not any(
-            isinstance(v, Vector) and v.vector and isinstance(v.vector, tuple) for v in leaf.members
-        )
-    return leaf.kernel.type in ("bag", "st")
+def named_paths(batch: HDAGBatch, graph: Graph) -> Named | None:
+    """For a batch of this one graph."""
+    small = _cut_down(batch, lambda batch: batch.totals[STEPS] <= MOST_STEPS)
+    return Named(small.listed.listed, _Trace(small, graph).describe) if small else None
 
 
 def _cut_down(batch: HDAGBatch, fits: Callable[[HDAGBatch], bool]) -> HDAGBatch | None:
@@ -91,14 +52,14 @@ def _cut_down(batch: HDAGBatch, fits: Callable[[HDAGBatch], bool]) -> HDAGBatch 
 class _Trace:
     """One graph's entries, each of which says what it was made of."""
 
-    def __init__(self, batch: HDAGBatch, structure: Structure) -> None:
+    def __init__(self, batch: HDAGBatch, graph: Graph) -> None:
         self.features: Records
         self.parts: Records
         self.features, self.parts = (np.empty(int(batch.totals[kind]), ENTRY) for kind in (FEATURES, PARTS))
         trace_first(batch.arrays, batch.width, batch.step, batch.relax, self.features, self.parts)
         self.keys = self.features["key"].copy()
         self.attributes = batch.tables.attributes
-        self.nodes = as_graph(structure).ordered
+        self.nodes = graph.ordered
         self.labels = {label_key(label): label for node in self.nodes for label in node.attributes}
 
     def describe(self, key: int) -> Description:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from hdag_core.language.parse import Parse
-from hdag_core.structures.conllu import Conllu, top_down
+from hdag_core.structures.conllu_lines import Sentence
+from hdag_core.structures.links import ConlluLink
+from hdag_core.structures.parse import Parse, top_down
 
 _NOUNS = {"NOUN", "PROPN", "PRON"}
 _MODIFIERS = {"det", "predet", "amod", "nummod", "clf", "compound", "flat", "poss", "nmod:poss"}
@@ -12,25 +13,18 @@ _OF_MODIFIERS = {"advmod", "case"}  # "very" in "a very old dog", and "'s" in "A
 _ENTITY_TAG = re.compile(r"(?:^|\|)NER?=([BILUES])-([^|]+)")
 
 
-def parse_of(conllu: Conllu) -> Parse:
-    if "parse" not in conllu.decoded:
-        conllu.decoded["parse"] = _convert(conllu)
-    parse: Parse = conllu.decoded["parse"]
-    return parse
-
-
-def _convert(conllu: Conllu) -> Parse:
-    rows = [row for sentence in conllu.sentences for row in sentence.rows]
+def parse_of(sentences: Sequence[Sentence], links: Sequence[ConlluLink]) -> Parse:
+    rows = [row for sentence in sentences for row in sentence.rows]
     firsts: list[int] = []
     heads: list[int] = []
     entities: list[tuple[int, int, str]] = []
-    for sentence in conllu.sentences:
+    for sentence in sentences:
         firsts.append(len(heads))
         entities += _entities([row.misc for row in sentence.rows], len(heads))
         heads += [firsts[-1] + row.head - 1 if row.head else -1 for row in sentence.rows]
     pos = [row.upos for row in rows]
     relations = ["" if row.head is None else (row.relation or "dep") if row.head else "root" for row in rows]
-    text, starts, ends = _as_written(conllu)
+    text, starts, ends = _as_written(sentences)
 
     def word(sentence: int, word_id: int) -> int:
         return firsts[sentence - 1] + word_id - 1
@@ -48,17 +42,17 @@ def _convert(conllu: Conllu) -> Parse:
         sentences=sorted({first for first in firsts if first < len(rows)}),
         entities=entities,
         chunks=noun_chunks(pos, heads, relations),
-        links=[(word(*link.source), word(*link.target), link.relation) for link in conllu.links],
+        links=[(word(*link.source), word(*link.target), link.relation) for link in links],
     )
 
 
-def _as_written(conllu: Conllu) -> tuple[str, list[int], list[int]]:
+def _as_written(sentences: Sequence[Sentence]) -> tuple[str, list[int], list[int]]:
     """The text, and each word's span. The words of one token share its span."""
     pieces: list[str] = []
     starts: list[int] = []
     ends: list[int] = []
     at = 0
-    for sentence in conllu.sentences:
+    for sentence in sentences:
         for token in sentence.tokens:
             starts += [at] * token.words
             ends += [at + len(token.form)] * token.words

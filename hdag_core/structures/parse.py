@@ -1,6 +1,7 @@
 """The one form of analysed text, whether a pipeline or a CoNLL-U file gave it."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -8,7 +9,6 @@ from pydantic import TypeAdapter
 
 from hdag_core.errors import InputError
 from hdag_core.lazy import lazy
-from hdag_core.structures.conllu import top_down
 
 _WORD_COLUMNS = ("starts", "ends", "lemmas", "pos", "tags", "heads", "relations")
 _STORED = (*_WORD_COLUMNS, "sentences", "entities", "chunks")
@@ -43,6 +43,9 @@ class Parse:
             dependents[head].append(word)
         return dependents
 
+    def token_spans(self) -> list[tuple[int, int]]:
+        return list(zip(self.starts, self.ends, strict=True))
+
     def word_at(self, offset: int) -> int:
         return max(bisect_right(self.starts, offset) - 1, 0)
 
@@ -66,7 +69,7 @@ class Parse:
         count = len(parse.starts)
         if any(len(getattr(parse, name)) != count for name in _WORD_COLUMNS):
             raise ValueError("its columns differ in length")
-        spans = list(zip(parse.starts, parse.ends, strict=True))
+        spans = parse.token_spans()
         sentences = list(zip(parse.sentences, [*parse.sentences[1:], count], strict=False))
         if not (
             _in_order(spans, len(text))
@@ -91,3 +94,14 @@ def _in_order(ranges: list[Any], limit: int) -> bool:
             return False
         reached = end
     return True
+
+
+def top_down(heads: Sequence[int]) -> list[int]:
+    """The words, each after its head (-1 for a root). Those in or under a cycle are left out."""
+    dependents: list[list[int]] = [[] for _ in range(len(heads) + 1)]
+    for word, head in enumerate(heads):
+        dependents[head].append(word)
+    order = dependents[-1]
+    for word in order:
+        order += dependents[word]
+    return order

@@ -1,0 +1,1 @@
+"""How the kernels write their features, and which nodes each one covers."""
