@@ -18,8 +18,9 @@ from hdag_core import Text, Views, kernel_from_spec
 from hdag_core.engine.arrays import Floats
 from hdag_core.formats.reading import read_examples
 from hdag_core.language.embeddings import MINI_LM, embed
-from hdag_core.learning.goal import Goal
-from hdag_core.learning.metrics import Evaluation, measure
+from hdag_core.learning.evaluation import measure
+from hdag_core.learning.metrics import Evaluation
+from hdag_core.learning.tasks.base import Goal
 
 # As multiples of 1 / the mean self-kernel, so that one list suits every kernel.
 RANKING_COSTS = (0.004, 0.012, 0.04, 0.12, 0.4)

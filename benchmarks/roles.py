@@ -24,7 +24,7 @@ from benchmarks.common import met, peak_bytes, print_header, print_row, shared_d
 from hdag_core import kernel_from_spec, train
 from hdag_core.engine.batch import each_tile
 from hdag_core.formats.propbank import Annotation
-from hdag_core.learning.goal import Goal
+from hdag_core.learning.tasks.base import Goal
 from hdag_core.mappings.roles.features import RoleFeatures
 from hdag_core.roles.annotations import read_annotations
 from hdag_core.roles.candidates import ARGUMENT, boundary_examples, candidate_spans

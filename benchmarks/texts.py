@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 from hdag_core import Text, kernel_from_spec
 from hdag_core.learning.evaluation import evaluate_gram
 from hdag_core.learning.folds import splits
-from hdag_core.learning.goal import Goal
+from hdag_core.learning.tasks.base import Goal
 
 FOLDS, SEED, C = 5, 0, 10.0
 

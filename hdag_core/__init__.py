@@ -17,7 +17,8 @@ from hdag_core.kernels.trees import DependencyKernel, PartialTreeKernel, SubsetT
 from hdag_core.kernels.vectors import LinearKernel, RBFKernel, SigmoidKernel
 from hdag_core.language.versions import ResourceVersionWarning
 from hdag_core.learning.evaluation import evaluate, evaluate_gram
-from hdag_core.learning.model import Model, Prediction
+from hdag_core.learning.model import Model
+from hdag_core.learning.tasks.classification import Prediction
 from hdag_core.learning.training import train
 from hdag_core.mappings.base import Mapping
 from hdag_core.matrices.comparison import ClusterError

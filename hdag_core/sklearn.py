@@ -6,6 +6,7 @@ A kernel's options are parameters too: `kernel__max_size`, or `kernel__terms__0_
 
 from collections import abc
 from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, Self
 
@@ -20,13 +21,16 @@ from hdag_core.engine.arrays import Floats
 from hdag_core.errors import InputError, located, quoted
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
 from hdag_core.learning.labels import ClassWeight
-from hdag_core.learning.methods.trainer import Method
+from hdag_core.learning.options import Method, TrainingOptions
 from hdag_core.learning.training import train
+from hdag_core.options import defaults
 from hdag_core.runtime import with_workers
 from hdag_core.structures.base import Structure, nfc
 from hdag_core.structures.inputs import parse_inputs
 
 __all__ = ["KernelClassifier", "KernelRegressor", "KernelTransformer"]
+
+_DEFAULTS = defaults(TrainingOptions)
 
 
 class _WithKernel(BaseEstimator):  # type: ignore[misc]
@@ -60,27 +64,21 @@ class _WithKernel(BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-class KernelClassifier(ClassifierMixin, _WithKernel):  # type: ignore[misc]
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Trained(_WithKernel):
+    kernel: KernelLike = field(default=None, kw_only=False)
+    C: float = _DEFAULTS["C"]
+    method: Method = _DEFAULTS["method"]
+    memory: float | str | None = _DEFAULTS["memory"]
+    workers: int | None = _DEFAULTS["workers"]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class KernelClassifier(ClassifierMixin, _Trained):  # type: ignore[misc]
     """A one-vs-rest support vector machine. After `fit`, `model_` is its Model, ready to save and serve."""
 
-    def __init__(
-        self,
-        kernel: KernelLike = None,
-        *,
-        C: float = 10.0,
-        class_weight: ClassWeight = None,
-        probabilities: bool = False,
-        method: Method = "auto",
-        memory: float | str | None = None,
-        workers: int | None = None,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.class_weight = class_weight
-        self.probabilities = probabilities
-        self.method = method
-        self.memory = memory
-        self.workers = workers
+    class_weight: ClassWeight = _DEFAULTS["class_weight"]
+    probabilities: bool = _DEFAULTS["probabilities"]
 
     def fit(self, X: Any, y: Any) -> Self:
         y = column_or_1d(y, warn=True)
@@ -122,25 +120,11 @@ class KernelClassifier(ClassifierMixin, _WithKernel):  # type: ignore[misc]
         return [keys.index(nfc(str(_plain(label)))) for label in self.classes_.tolist()]
 
 
-class KernelRegressor(RegressorMixin, _WithKernel):  # type: ignore[misc]
+@dataclass(eq=False, repr=False, kw_only=True)
+class KernelRegressor(RegressorMixin, _Trained):  # type: ignore[misc]
     """Support vector regression, which ignores errors up to `epsilon`. After `fit`, `model_` is its Model."""
 
-    def __init__(
-        self,
-        kernel: KernelLike = None,
-        *,
-        C: float = 10.0,
-        epsilon: float = 0.1,
-        method: Method = "auto",
-        memory: float | str | None = None,
-        workers: int | None = None,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.epsilon = epsilon
-        self.method = method
-        self.memory = memory
-        self.workers = workers
+    epsilon: float = _DEFAULTS["epsilon"]
 
     def fit(self, X: Any, y: Any) -> Self:
         targets = column_or_1d(y, warn=True).tolist()

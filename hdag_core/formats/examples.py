@@ -4,11 +4,12 @@ import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from hdag_core.errors import InputError, pointer, quoted
+from hdag_core.options import Option
 from hdag_core.runtime import report
-from hdag_core.structures.base import Structure
+from hdag_core.structures.base import String, Structure
 from hdag_core.structures.inputs import parse_input
 
 Format = Literal[
@@ -25,16 +26,33 @@ class Example:
     line: int = 0  # where it starts in its file, from 1
 
 
+def _column(which: str) -> Option:
+    return Option(f"{which}, if it has none of the usual names.", metavar="NAME")
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """How to read a data file. What is left out is told from the file's name and content."""
 
-    format: Format | None = None
-    encoding: str = "utf-8"
-    text_column: str | None = None
-    label_column: str | None = None
-    group_column: str | None = None
-    pair_columns: tuple[str, str] | None = None  # the question's and the answer's
+    format: Annotated[
+        Format | None, Option("The data's format; by default, told from its name and content.")
+    ] = None
+    encoding: Annotated[str, Option("The data's encoding, such as cp1252.", metavar="NAME", served=False)] = (
+        "utf-8"
+    )
+    text_column: Annotated[
+        String | None, _column("The column, JSON key or KeLP part that holds the input")
+    ] = None
+    label_column: Annotated[
+        String | None, _column("The column, JSON key or CoNLL-U comment with the label")
+    ] = None
+    group_column: Annotated[
+        String | None, _column("The column, JSON key or CoNLL-U comment with the group")
+    ] = None
+    pair_columns: Annotated[
+        tuple[String, String] | None,
+        Option("Two columns, read as the views question and answer.", metavar="QUESTION,ANSWER"),
+    ] = None
 
 
 class DataFileError(InputError):

@@ -5,8 +5,7 @@ import io
 from hdag_core.errors import InputError, LimitError, ModelFileError
 from hdag_core.formats.source import decoded, unpacked
 from hdag_core.formats.svmlight.model import SIGNATURE, read_svmlight_model
-from hdag_core.learning.model import Model
-from hdag_core.learning.model_file import read_model
+from hdag_core.learning.model import Model, read_model
 
 
 def open_model(content: bytes, encoding: str = "utf-8") -> Model:

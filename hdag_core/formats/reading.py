@@ -31,7 +31,8 @@ from hdag_core.formats.tables import read_table
 from hdag_core.formats.treebank import read_treebank
 from hdag_core.kernels.base import Kernel, KernelLike, kernel_from_spec
 from hdag_core.kernels.combinations import ManyTerms, OneTerm
-from hdag_core.learning.goal import Task
+from hdag_core.learning.tasks.base import Task, task_named
+from hdag_core.options import takes
 from hdag_core.structures.base import Structure
 
 Item = TypeVar("Item")
@@ -58,9 +59,10 @@ _WHERE_LABELS_GO: dict[Format | None, str] = {
 }
 
 
+@takes(ReadOptions)
 def read_examples(
     source: str | PathLike[str] | bytes,
-    task: Task | None = None,
+    task: str | None = None,
     *,
     kernel: KernelLike = None,
     name: str = "",
@@ -90,7 +92,7 @@ def read_examples(
     except DataFileError as error:
         raise error.in_file(name) from None
     if task is not None:
-        found = _with_labels(found, task, format)
+        found = _with_labels(found, task_named(task), format)
     if kernel is not None:
         found = suited_to(kernel_from_spec(kernel), found)
     return usable(found, name, on_invalid)
@@ -127,7 +129,7 @@ def _with_labels(found: list[Found], task: Task, format: Format) -> list[Found]:
         if label in (None, ""):
             remedy = _WHERE_LABELS_GO.get(format, "put one in front of it, on the same line")
             raise DataFileError(f"this example has no label; {remedy}", line)
-        if task == "classification" or not isinstance(label, str):
+        if task.has_classes or not isinstance(label, str):
             return example
         if "," in label and not decimal_comma:
             fault = f"the label {quoted(label)} is no plain number; write numbers as 1500 or 1.5"

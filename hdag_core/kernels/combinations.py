@@ -132,5 +132,18 @@ class PreferenceKernel(OneTerm):
         return pooled(lists, lambda members: self.of.read(apply_all(self.map, members)), signs)
 
 
+def term_count(kernel: Kernel) -> int:
+    """How many terms the kernel can be taken apart into. A normalised sum is no sum of its terms."""
+    return len(kernel.terms) if isinstance(kernel, SumKernel) and not kernel.normalize else 1
+
+
+def some_terms(kernel: Kernel, terms: Sequence[int]) -> Kernel:
+    if len(terms) == term_count(kernel):
+        return kernel
+    assert isinstance(kernel, SumKernel)
+    kept = {name: tuple(getattr(kernel, name)[term] for term in terms) for name in ("terms", "weights")}
+    return kernel.model_copy(update=kept)
+
+
 def _operand(kernel: Kernel) -> str:
     return f"({kernel!r})" if isinstance(kernel, Combination) and kernel.plain else repr(kernel)

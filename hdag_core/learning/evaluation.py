@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -10,36 +10,27 @@ from hdag_core.engine.arrays import Floats
 from hdag_core.errors import InputError, located, quoted
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
 from hdag_core.learning.folds import Split, splits
-from hdag_core.learning.goal import Goal, Task, checked_cost
-from hdag_core.learning.labels import ClassWeight, Label, group_numbers, numbered, numbers, plain
-from hdag_core.learning.methods.trainer import Method, Trainer, gram_fold_scores
-from hdag_core.learning.metrics import ERRORS, Evaluation, measure
+from hdag_core.learning.labels import Label, group_numbers, plain
+from hdag_core.learning.methods.trainer import Trainer, gram_fold_scores
+from hdag_core.learning.metrics import ERRORS, Evaluation
+from hdag_core.learning.options import EvaluationOptions, MeasuringOptions
+from hdag_core.learning.tasks.base import Goal, checked_cost
+from hdag_core.options import takes
 from hdag_core.runtime import with_workers
 from hdag_core.structures.inputs import InputLike, parse_inputs
 
 Scored = tuple[Floats, str]  # decision values, and the method that gave them
 
 
+@takes(EvaluationOptions)
 def evaluate(
     inputs: Iterable[InputLike],
     labels: Iterable[Any],
     kernel: KernelLike = None,
     *,
     test: Sequence[Any] | None = None,
-    folds: int = 5,
-    seed: int = 0,
-    C: float | Iterable[float] = 10.0,
-    choose_by: str | None = None,
-    class_weight: ClassWeight = None,
-    task: Task = "classification",
     groups: Iterable[Any] | None = None,
-    positive: Label | None = None,
-    epsilon: float = 0.1,
-    method: Method = "auto",
-    memory: float | str | None = None,
-    landmarks: int | None = None,
-    scheduler: str | None = None,
-    workers: int | None = None,
+    **options: Unpack[EvaluationOptions],
 ) -> Evaluation:
     """Train as `train` does, and measure on `test` or, without one, on seeded folds that keep groups whole.
 
@@ -54,9 +45,9 @@ def evaluate(
         kernel = kernel_from_spec(kernel)
     with located("inputs"):
         structures = parse_inputs(inputs)
-    goals = _for_each_cost(Goal.of(labels, task, 1.0, class_weight, groups, epsilon), C)
+    goals = _for_each_cost(labels, groups, options)
     goals[0].check_count(len(structures))
-    trainer = Trainer.of(kernel, structures, method, memory, landmarks, scheduler)
+    trainer = Trainer.of(kernel, structures, options)
     tested = None
     if test is not None:
         with located("test"):
@@ -71,28 +62,21 @@ def evaluate(
                 return model.scores(test_inputs), model.training["method"]
 
         tested = truth, test_scores
-    with with_workers(workers):
-        return _evaluate(goals, trainer.fold_scores, tested, folds, seed, choose_by, positive)
+    with with_workers(options["workers"]):
+        return _evaluate(goals, trainer.fold_scores, tested, options)
 
 
+@takes(MeasuringOptions)
 def evaluate_gram(
     gram: Floats,
     labels: Iterable[Any],
     *,
     test: Sequence[Any] | None = None,
-    folds: int = 5,
-    seed: int = 0,
-    C: float | Iterable[float] = 10.0,
-    choose_by: str | None = None,
-    class_weight: ClassWeight = None,
-    task: Task = "classification",
     groups: Iterable[Any] | None = None,
-    positive: Label | None = None,
-    epsilon: float = 0.1,
-    workers: int | None = None,
+    **options: Unpack[MeasuringOptions],
 ) -> Evaluation:
     """As `evaluate`, on a ready Gram matrix. `test` starts with a matrix too: test rows, training columns."""
-    goals = _for_each_cost(Goal.of(labels, task, 1.0, class_weight, groups, epsilon), C)
+    goals = _for_each_cost(labels, groups, options)
     count = len(goals[0])
     gram = _matrix(gram, count, count)
     tested = None
@@ -105,28 +89,28 @@ def evaluate_gram(
     def fold_scores(goals: Sequence[Goal], parts: Sequence[Split]) -> Scored:
         return gram_fold_scores(gram, goals, parts), "matrix"
 
-    with with_workers(workers):
-        return _evaluate(goals, fold_scores, tested, folds, seed, choose_by, positive)
+    with with_workers(options["workers"]):
+        return _evaluate(goals, fold_scores, tested, options)
 
 
 def _evaluate(
     goals: list[Goal],
     fold_scores: Callable[[Sequence[Goal], Sequence[Split]], Scored],
     test: tuple[Goal, Callable[[Goal], Scored]] | None,
-    folds: int,
-    seed: int,
-    choose_by: str | None,
-    positive: Label | None,
+    options: MeasuringOptions,
 ) -> Evaluation:
+    seed, positive = options["seed"], options["positive"]
     # A dry run, so that a wrong name is refused before the work.
     known = measure(goals[0], np.zeros((len(goals[0]), goals[0].outputs)), seed, positive).metrics
-    metric = choose_by or next(name for name in ("rmse", "map", "accuracy") if name in known)
+    metric = options["choose_by"] or next(
+        name for name in ("rmse", "map", "accuracy", *known) if name in known
+    )
     if metric not in known:
         message = f"these examples have no metric {quoted(metric)}; choose from: {', '.join(known)}"
         raise InputError(message, ("choose_by",))
     best, search = 0, {}
     if test is None or len(goals) > 1:
-        scores, method = fold_scores(goals, splits(goals[0], folds, seed))
+        scores, method = fold_scores(goals, splits(goals[0], options["folds"], seed))
         results = [measure(*pair, seed, positive) for pair in zip(goals, scores, strict=True)]
         values = [result.metrics[metric] for result in results]
         best = int(np.argmin(values) if metric in ERRORS else np.argmax(values))  # a tie: the smallest C
@@ -139,7 +123,19 @@ def _evaluate(
         return replace(measure(truth, scores, seed, positive), C=goals[best].C, search=search, method=method)
 
 
-def _for_each_cost(goal: Goal, C: float | Iterable[float]) -> list[Goal]:
+def measure(truth: Goal, scores: Floats, seed: int = 0, positive: Label | None = None) -> Evaluation:
+    if positive is not None and not truth.classes:
+        raise InputError(f"{truth.task.name} has no classes; leave `positive` out", ("positive",))
+    found = truth.task.measure(truth, scores, seed, positive)
+    means = {name: float(values.mean()) for name, values in found.samples.items()}
+    return Evaluation(**{**vars(found), "metrics": means | found.metrics}, C=truth.C, scores=scores)
+
+
+def _for_each_cost(
+    labels: Iterable[Any], groups: Iterable[Any] | None, options: MeasuringOptions
+) -> list[Goal]:
+    goal = Goal.of(labels, options["task"], 1.0, options["class_weight"], groups, options["epsilon"])
+    C = options["C"]
     costs = list(C) if isinstance(C, Iterable) and not isinstance(C, str) else [C]
     if not costs:
         raise InputError("no value of C was given; give one, or several to choose from", ("C",))
@@ -153,10 +149,8 @@ def _truth(goal: Goal, test: Sequence[Any]) -> Goal:
     labels = plain(test[1], "labels")
     if not labels:
         raise InputError("there are no examples to test on", ("labels",))
-    groups = group_numbers(test[2] if len(test) == 3 else None, len(labels), goal.task == "ranking")
-    if not goal.classes:
-        return replace(goal, targets=numbers(labels, goal.task), groups=groups)
-    classes, targets = numbered(labels, goal.classes)
+    groups = group_numbers(test[2] if len(test) == 3 else None, len(labels), goal.task.needs_groups)
+    classes, targets = goal.task.targets(labels, goal.classes)
     return replace(goal, classes=classes, targets=targets, groups=groups)
 
 

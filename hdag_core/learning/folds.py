@@ -4,8 +4,9 @@ import numpy as np
 
 from hdag_core.engine.arrays import Ints
 from hdag_core.errors import InputError, quoted
-from hdag_core.learning.goal import Goal
 from hdag_core.learning.labels import members_of
+from hdag_core.learning.seeds import shuffler
+from hdag_core.learning.tasks.base import Goal
 
 Split = tuple[Ints, Ints]  # the examples to train on, and those held out
 
@@ -30,9 +31,3 @@ def splits(goal: Goal, folds: int, seed: int) -> list[Split]:
         sizes[fold] += len(members)
         np.add.at(counts[fold], held, 1)
     return [(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in range(folds)]
-
-
-def shuffler(seed: int) -> np.random.Generator:
-    if not (isinstance(seed, int | np.integer) and seed >= 0):
-        raise InputError(f"the seed is {quoted(seed)}; give a whole number from 0 up", ("seed",))
-    return np.random.default_rng(seed)

@@ -1,11 +1,10 @@
 """A trained model."""
 
-from collections import abc
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -16,13 +15,15 @@ from hdag_core.engine.features.vectors import Features
 from hdag_core.errors import InputError, LimitError, located, quoted
 from hdag_core.files import written_atomically
 from hdag_core.kernels.base import Kernel
-from hdag_core.kernels.combinations import SumKernel
+from hdag_core.kernels.combinations import some_terms, term_count
 from hdag_core.language.versions import warn_of_changes
 from hdag_core.lazy import lazy
-from hdag_core.learning.calibration import Calibration
-from hdag_core.learning.goal import Task
 from hdag_core.learning.labels import Label, positive_class
 from hdag_core.learning.methods.listing import renumbered
+from hdag_core.learning.model_data import ModelData
+from hdag_core.learning.model_file import read_model_data, write_model
+from hdag_core.learning.tasks.base import Answer, task_named
+from hdag_core.learning.tasks.classification import Prediction, predictions
 from hdag_core.runtime import spans
 from hdag_core.structures.base import Structure
 from hdag_core.structures.inputs import InputLike, parse_input, parse_inputs
@@ -35,38 +36,18 @@ TOO_MANY_FEATURES = "this model is a table of feature weights, and the input has
 
 
 @dataclass(frozen=True)
-class Prediction:
-    label: Label
-    scores: dict[Label, float]  # each class's decision value
-    probabilities: dict[Label, float] | None = None  # if the model was trained with them
-
-
-@dataclass(frozen=True)
 class Ranked:
     index: int  # the candidate's place, as it was given
     score: float
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Model:
+class Model(ModelData):
     """Made by `train` or `Model.load`.
 
     Its scores are bias + support_kernel(input, support) @ coefficients + listed_kernel's features @ weights.
     Most models have only one of these two kernels, which is then `kernel` itself.
     """
-
-    kernel: Kernel
-    task: Task
-    classes: tuple[Label, ...]
-    bias: Floats
-    support: tuple[Structure, ...] = ()
-    coefficients: Floats  # a row for each support input, a column for each output
-    weights: Features | None = None  # a row for each output
-    listed_terms: tuple[int, ...] = ()  # if the weights stand for only some terms of a sum
-    calibration: Calibration | None = None
-    support_labels: tuple[Label | float, ...] = ()
-    # How it was made: method, C, examples, and the versions of the language resources. Plain JSON data.
-    training: abc.Mapping[str, Any] = field(default_factory=dict)
 
     def scores(self, inputs: Iterable[InputLike]) -> Floats:
         """Decision values: a row for each input, and a column for each class (one for other tasks)."""
@@ -75,25 +56,15 @@ class Model:
 
     def classify(self, inputs: Iterable[InputLike]) -> list[Prediction]:
         """Each input's class: the one with the top score."""
-        if self.task != "classification":
+        if not self.classes:
             raise InputError(f"this is a {self.task} model, which has no classes; ask it to predict")
-        scores = self.scores(inputs)
-
-        def by_class(values: Floats) -> list[dict[Label, float]]:
-            return [dict(zip(self.classes, row, strict=True)) for row in values.tolist()]
-
-        labels = [self.classes[best] for best in scores.argmax(axis=1).tolist()]
-        if self.calibration is None:
-            return list(map(Prediction, labels, by_class(scores)))
-        return list(
-            map(Prediction, labels, by_class(scores), by_class(self.calibration.probabilities(scores)))
-        )
+        return predictions(self, self.scores(inputs))
 
     def predict(self, inputs: Iterable[InputLike]) -> Floats:
         """Each input's value, from a regression or ranking model."""
-        if self.task == "classification":
+        if self.classes:
             raise InputError("this is a classification model, which gives classes; ask it to classify")
-        return self.scores(inputs)[:, 0]
+        return task_named(self.task).values(self.scores(inputs))
 
     def rank(
         self, query: InputLike | None, candidates: Iterable[InputLike], positive: Label | None = None
@@ -122,15 +93,11 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model's one file. A reader sees the old file or the whole new one."""
-        from hdag_core.learning.model_file import write_model
-
         with written_atomically(Path(path)) as file:
             write_model(self, file)
 
     @staticmethod
     def load(path: str | PathLike[str]) -> "Model":
-        from hdag_core.learning.model_file import read_model
-
         with Path(path).open("rb") as file:
             model = read_model(file)
         warn_of_changes(model.kernel, model.training.get("resources"))
@@ -145,6 +112,10 @@ class Model:
         return f"<Model: {self.task}{classes}, {len(self.support)} support inputs, {self.kernel!r}>"
 
     # The rest is for the library's own use.
+
+    def answers(self, inputs: Sequence[Structure], groups: Sequence[Any] = ()) -> list[Answer]:
+        """Each input's prediction as JSON data, whatever the task."""
+        return task_named(self.task).answers(self, self.scores(inputs), groups or [None] * len(inputs))
 
     def prepare(self) -> None:
         """Do now what the first prediction would."""
@@ -199,17 +170,8 @@ class Model:
         return checked(scores)
 
 
-def term_count(kernel: Kernel) -> int:
-    """How many terms the kernel can be taken apart into. A normalised sum is no sum of its terms."""
-    return len(kernel.terms) if isinstance(kernel, SumKernel) and not kernel.normalize else 1
-
-
-def some_terms(kernel: Kernel, terms: Sequence[int]) -> Kernel:
-    if len(terms) == term_count(kernel):
-        return kernel
-    assert isinstance(kernel, SumKernel)
-    kept = {name: tuple(getattr(kernel, name)[term] for term in terms) for name in ("terms", "weights")}
-    return kernel.model_copy(update=kept)
+def read_model(file: IO[bytes]) -> Model:
+    return Model(**vars(read_model_data(file)))
 
 
 def _table_scorer(weights: Features, sample: Batch) -> Scorer:

@@ -11,10 +11,11 @@ from pydantic import BaseModel, ConfigDict, StrictInt, ValidationError
 from hdag_core.engine.features.vectors import Features
 from hdag_core.errors import InputError, LimitError, ModelFileError, faults
 from hdag_core.kernels.base import AnyKernel
+from hdag_core.kernels.combinations import term_count
 from hdag_core.learning.calibration import Calibration
-from hdag_core.learning.goal import Task
 from hdag_core.learning.labels import is_number
-from hdag_core.learning.model import Model, term_count
+from hdag_core.learning.model_data import ModelData
+from hdag_core.learning.tasks.base import task_named
 from hdag_core.runtime import announce
 from hdag_core.structures.base import Number, String, Structure
 from hdag_core.structures.inputs import parse_input
@@ -42,7 +43,7 @@ class Header(BaseModel):
     format: Literal["hdag-model"] = "hdag-model"
     version: Literal[1] = 1
     kernel: AnyKernel
-    task: Task
+    task: str
     classes: tuple[String, ...] | tuple[StrictInt, ...]
     bias: tuple[Number, ...]
     listed_terms: tuple[StrictInt, ...] = ()
@@ -50,7 +51,7 @@ class Header(BaseModel):
     training: dict[str, Any]
 
 
-def write_model(model: Model, file: IO[bytes]) -> None:
+def write_model(model: ModelData, file: IO[bytes]) -> None:
     header = Header.model_validate(
         {
             name: getattr(model, name)
@@ -83,7 +84,7 @@ def _support_line(structure: Structure, label: object) -> bytes:
     return orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY)
 
 
-def read_model(file: IO[bytes]) -> Model:
+def read_model_data(file: IO[bytes]) -> ModelData:
     try:
         with zipfile.ZipFile(file) as archive:
             size = sum(
@@ -125,7 +126,7 @@ def _numbers(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     return values
 
 
-def _read(archive: zipfile.ZipFile) -> Model:
+def _read(archive: zipfile.ZipFile) -> ModelData:
     header = _header(orjson.loads(_member(archive, "model.json")))
     support, labels = _support(_member(archive, "support.jsonl"), header)
     outputs, has_weights = len(header.bias), "weights/keys.u8" in archive.namelist()
@@ -140,7 +141,7 @@ def _read(archive: zipfile.ZipFile) -> Model:
         agree = not (has_weights and coefficients.any())
     if not agree:
         raise ValueError("its listed terms, kernel and weights do not agree")
-    return Model(
+    return ModelData(
         kernel=header.kernel,
         task=header.task,
         classes=header.classes,
@@ -160,12 +161,7 @@ def _header(document: Any) -> Header:
         found = f"the model file has format version {version}"
         raise ModelFileError(f"{found}, and this hdag reads up to {FORMAT_VERSION}; upgrade hdag")
     header = Header.model_validate(document)
-    classes = len(header.classes)
-    if header.task == "classification":
-        agree = classes == len(set(header.classes)) == len(header.bias) > 1
-    else:
-        agree = (classes, len(header.bias), header.calibration) == (0, 1, None)
-    if not agree or (header.calibration and len(header.calibration.offsets) != classes):
+    if not task_named(header.task).fits(header.classes, len(header.bias), header.calibration):
         raise ValueError("its task, classes, bias and calibration do not agree")
     return header
 

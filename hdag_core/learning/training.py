@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from hdag_core.errors import InputError, located
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
 from hdag_core.learning.calibration import Calibration
 from hdag_core.learning.folds import splits
-from hdag_core.learning.goal import Goal, Task
-from hdag_core.learning.labels import ClassWeight
-from hdag_core.learning.methods.trainer import Method, Trainer
+from hdag_core.learning.methods.trainer import Trainer
 from hdag_core.learning.model import Model
+from hdag_core.learning.options import TrainingOptions
+from hdag_core.learning.tasks.base import Goal
+from hdag_core.options import takes
 from hdag_core.runtime import with_workers
 from hdag_core.structures.inputs import InputLike, parse_inputs
 
@@ -21,22 +22,14 @@ CALIBRATION_FOLDS = 5
 ENOUGH_HELD_OUT = 2000
 
 
+@takes(TrainingOptions)
 def train(
     inputs: Iterable[InputLike],
     labels: Iterable[Any],
     kernel: KernelLike = None,
     *,
-    C: float = 10.0,
-    class_weight: ClassWeight = None,
-    task: Task = "classification",
     groups: Iterable[Any] | None = None,
-    epsilon: float = 0.1,
-    probabilities: bool = False,
-    method: Method = "auto",
-    memory: float | str | None = None,
-    landmarks: int | None = None,
-    scheduler: str | None = None,
-    workers: int | None = None,
+    **options: Unpack[TrainingOptions],
 ) -> Model:
     """Train a support vector machine.
 
@@ -53,18 +46,18 @@ def train(
         kernel = kernel_from_spec(kernel)
     with located("inputs"):
         structures = parse_inputs(inputs)
-    goal = Goal.of(labels, task, C, class_weight, groups, epsilon)
+    goal = Goal.of(labels, options["task"], options["C"], options["class_weight"], groups, options["epsilon"])
     goal.check_count(len(structures))
-    trainer = Trainer.of(kernel, structures, method, memory, landmarks, scheduler)
-    with with_workers(workers):
-        calibration = _calibration(trainer, goal) if probabilities else None
+    trainer = Trainer.of(kernel, structures, options)
+    with with_workers(options["workers"]):
+        calibration = _calibration(trainer, goal) if options["probabilities"] else None
         return replace(trainer.model(goal), calibration=calibration)
 
 
 def _calibration(trainer: Trainer, goal: Goal) -> Calibration:
     """From held-out scores: a model is far too sure of the examples that it was trained on."""
-    if goal.task != "classification":
-        message = f"probabilities are for classification, not {goal.task}; leave them out"
+    if not goal.classes:
+        message = f"probabilities are for classification, not {goal.task.name}; leave them out"
         raise InputError(message, ("probabilities",))
     groups = int(goal.groups.max()) + 1
     if groups < 2:

@@ -150,7 +150,7 @@ def choose(
 def _fit(
     name: str, inputs: Sequence[Structure], labels: Sequence[Any], kernel: KernelLike, **how: Any
 ) -> Model:
-    if "task" not in how and 8 * len(inputs) ** 2 > MEMORY:
+    if "groups" not in how and 8 * len(inputs) ** 2 > MEMORY:
         how["method"] = "screened"  # it keeps the exact kernel, where landmarks would blur the words
     try:
         return train(inputs, labels, kernel, **how)

@@ -27,6 +27,7 @@ STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 String = Annotated[str, Field(strict=True, min_length=0)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Weight = Annotated[Number, Field(ge=0)]
+Count = Annotated[int, Field(strict=True, ge=1, le=2**31)]
 Fraction = Annotated[Number, Field(ge=0, le=1)]
 
 

@@ -9,12 +9,11 @@ from typing import Annotated
 import typer
 
 from hdag_core import HDAGError, InputError
-from hdag_core.formats.examples import described
+from hdag_core.formats.examples import ReadOptions, described
+from hdag_core.learning.options import EvaluationOptions, TrainingOptions
+from hdag_core.options import declared
 
-_OPTIONS = {
-    *("C", "class_weight", "encoding", "epsilon", "folds", "kernel", "landmarks"),
-    *("memory", "method", "positive", "probabilities", "scheduler", "task"),
-}
+_OPTIONS = {"kernel", *declared(TrainingOptions), *declared(EvaluationOptions), *declared(ReadOptions)}
 
 app = typer.Typer(
     help="Exact kernels and SVMs for hierarchical graphs, trees and sentences.",

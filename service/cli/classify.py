@@ -1,7 +1,6 @@
 """`hdag classify`: a model's answers for the inputs in a file."""
 
 import codecs
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,30 +11,20 @@ from typer import Argument, Option
 from hdag_core.errors import InputError
 from hdag_core.formats.tables import table_bytes
 from hdag_core.learning.model import Model
+from hdag_core.learning.tasks.base import Answer, Task, task_named
 from hdag_core.structures.base import nfc
 from service.cli import app
-from service.cli.options import (
-    DELIMITERS,
-    Data,
-    DataOptions,
-    WorkersOption,
-    check_output,
-    kind_of,
-    load_model,
-    note,
-    output_file,
-    read_data,
-    reads_data,
-    working,
-)
+from service.cli.files import Data, DataOptions, load_model, read_data
+from service.cli.options import WorkersOption, with_flags
+from service.cli.output import DELIMITERS, check_output, kind_of, output_file
+from service.cli.terminal import note, working
 from service.explanations import evidence_json
 
-Answer = dict[str, Any]
 FEATURES_A_CELL = 5
 
 
 @app.command()
-@reads_data
+@with_flags
 def classify(
     model_file: Annotated[Path, Argument(metavar="MODEL", help="A model file, ours or SVM-light-TK's.")],
     file: Annotated[Path, Argument(metavar="FILE", help="The inputs; - is standard input.")],
@@ -59,14 +48,14 @@ def classify(
         if data_options.format is None:
             _refuse_labels_in_text(model, data)
         with data.by_line():
-            answers = _answers(model, data)
+            answers = model.answers(data.inputs, data.groups)
             if explain:
                 for answer, explanation in zip(answers, evidence_json(model, data.inputs), strict=True):
                     answer["explanation"] = explanation
     with output_file(output) as stream:
         if delimiter := DELIMITERS.get(kind_of(output)):
             stream.write(codecs.BOM_UTF8)  # without it, Excel garbles whatever is not ASCII
-            stream.write(table_bytes(_table(data, answers), delimiter))
+            stream.write(table_bytes(_table(task_named(model.task), data, answers), delimiter))
         else:
             for example, answer in zip(data.examples, answers, strict=True):
                 stream.write(
@@ -94,38 +83,17 @@ def _refuse_labels_in_text(model: Model, data: Data) -> None:
         )
 
 
-def _answers(model: Model, data: Data) -> list[Answer]:
-    if model.task == "classification":
-        predictions = model.classify(data.inputs)
-        return [{name: value for name, value in vars(p).items() if value is not None} for p in predictions]
-    values = model.predict(data.inputs).tolist()
-    if model.task == "regression":
-        return [{"value": value} for value in values]
-    answers: list[Answer] = [{} for _ in values]
-    placed: dict[object, int] = defaultdict(int)
-    for index in sorted(range(len(values)), key=lambda index: -values[index]):
-        group = data.examples[index].group
-        placed[str(group)] += 1
-        answers[index] = {"score": values[index], "rank": placed[str(group)], "group": group}
-    return answers
-
-
-def _table(data: Data, answers: list[Answer]) -> Iterator[list[Any]]:
+def _table(task: Task, data: Data, answers: list[Answer]) -> Iterator[list[Any]]:
     texts = [structure.text_columns() for structure in data.inputs]
     text_columns = dict.fromkeys((name for found in texts for name in found), "")
     for index, (example, answer) in enumerate(zip(data.examples, answers, strict=True)):
         cells: Answer = {"line": example.line, **text_columns, **texts[index]}
-        for name, value in answer.items():
-            if name in ("scores", "probabilities"):
-                prefix = "score" if name == "scores" else "probability"
-                cells |= {f"{prefix} {label}": number for label, number in value.items()}
-            elif name == "explanation":
-                for side in ("for", "against"):
-                    # Several terms of a sum may hold the same feature.
-                    names = list(dict.fromkeys(item["feature"] for item in value[side]))
-                    cells[side] = "; ".join(names[:FEATURES_A_CELL])
-            else:
-                cells[name] = value
+        explanation = answer.pop("explanation", None)
+        cells |= task.columns(answer)
+        for side in ("for", "against") if explanation else ():
+            # Several terms of a sum may hold the same feature.
+            names = list(dict.fromkeys(item["feature"] for item in explanation[side]))
+            cells[side] = "; ".join(names[:FEATURES_A_CELL])
         if index == 0:
             yield list(cells)
         yield list(cells.values())

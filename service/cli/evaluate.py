@@ -14,27 +14,18 @@ from hdag_core.errors import InputError, located, quoted
 from hdag_core.kernels.base import Kernel
 from hdag_core.learning import evaluation
 from hdag_core.learning.metrics import Evaluation
+from hdag_core.learning.options import EvaluationOptions
+from hdag_core.learning.tasks.base import task_named
 from service.cli import app
 from service.cli.confusion import draw_confusions
+from service.cli.files import Data, DataOptions, read_data
 from service.cli.heat_map import check_picture
 from service.cli.options import (
-    ClassWeightOption,
-    Data,
-    DataOptions,
-    LandmarksOption,
-    MemoryOption,
-    MethodOption,
-    SchedulerOption,
-    TaskOption,
-    WorkersOption,
-    check_output,
-    note,
-    parse_class_weight,
     parse_kernel,
-    read_data,
-    reads_data,
-    working,
+    with_flags,
 )
+from service.cli.output import check_output
+from service.cli.terminal import note, working
 
 Kernels = Annotated[
     list[str] | None,
@@ -42,53 +33,31 @@ Kernels = Annotated[
         "--kernel", "-k", metavar="KERNEL", help="A name, JSON or a file; repeat to compare.  [default: hdag]"
     ),
 ]
-Costs = Annotated[
-    list[str] | None,
-    Option(
-        "-C", "--C", metavar="C", help="The cost of an error; of 1,10,100 the folds choose.  [default: 10]"
-    ),
-]
 
 
 @app.command()
-@reads_data
+@with_flags
 def evaluate(
     file: Annotated[Path, Argument(metavar="TRAIN", help="Labelled examples; - is standard input.")],
+    options: EvaluationOptions,
     data_options: DataOptions,
     test: Annotated[Path | None, Option(metavar="FILE", help="Measure on these, and not on folds.")] = None,
-    folds: Annotated[int, Option(min=2, metavar="N", help="Folds of TRAIN. A group stays in one.")] = 5,
-    seed: Annotated[int, Option(min=0, metavar="N", help="Decides the folds, and ties in a ranking.")] = 0,
     kernel: Kernels = None,
-    cost: Costs = None,
-    choose_by: Annotated[
-        str | None, Option(metavar="METRIC", help="What C is chosen by.  [default: rmse, map or accuracy]")
-    ] = None,
-    task: TaskOption = "classification",
-    positive: Annotated[
-        str | None, Option(metavar="LABEL", help="The class of right answers, for F1, MAP and MRR.")
-    ] = None,
-    class_weight: ClassWeightOption = None,
-    epsilon: Annotated[float, Option(help="Regression ignores errors up to this.")] = 0.1,
     json: Annotated[bool, Option("--json", help="Print a line of JSON for each kernel.")] = False,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the confusion matrix: .png, .svg or .pdf.")
     ] = None,
-    method: MethodOption = "auto",
-    memory: MemoryOption = None,
-    landmarks: LandmarksOption = None,
-    scheduler: SchedulerOption = None,
-    workers: WorkersOption = None,
 ) -> None:
     """Measure kernels on a test file or by cross-validation."""
+    task, folds = options["task"], options["folds"]
     if plot:
-        if task != "classification":
+        if not task_named(task).has_classes:
             raise InputError(f"--plot draws a confusion matrix, and {task} has no classes; leave it out")
         check_picture(plot)
         check_output(plot, file, test)
     kernels = {given: parse_kernel(given) for given in kernel or ["hdag"]}
-    costs, weights = _costs(cost or ["10"]), parse_class_weight(class_weight)
     results = {}
-    with working(workers):
+    with working(options["workers"]):
         data, held_out = (
             read_data(file, data_options, task),
             read_data(test, data_options, task) if test else None,
@@ -104,24 +73,13 @@ def evaluate(
                     data.labels,
                     chosen,
                     test=_test_set(held_out, chosen, data.labels) if held_out else None,
-                    folds=folds,
-                    seed=seed,
-                    C=costs,
-                    choose_by=choose_by,
-                    class_weight=weights,
-                    task=task,
                     groups=data.groups,
-                    positive=positive,
-                    epsilon=epsilon,
-                    method=method,
-                    memory=memory,
-                    landmarks=landmarks,
-                    scheduler=scheduler,
+                    **options,
                 )
     _note_unseen(next(iter(results.values())))
     if json:
         for given, result in results.items():
-            setting = {"kernel": given, "folds": None if test else folds, "seed": seed}
+            setting = {"kernel": given, "folds": None if test else folds, "seed": options["seed"]}
             print(orjson.dumps(result.to_json() | setting).decode())
     else:
         where = f"{len(held_out.examples)} examples of {held_out.name}" if held_out else f"{folds} folds"
@@ -129,13 +87,6 @@ def evaluate(
         print(*_tables(results), sep="\n")
     if plot:
         draw_confusions(results, plot)
-
-
-def _costs(given: Sequence[str]) -> list[float]:
-    try:
-        return [float(value) for values in given for value in values.split(",")]
-    except ValueError:
-        raise InputError(f"-C is {quoted(','.join(given))}; give numbers, as in 10 or 0.1,1,10") from None
 
 
 def _test_set(test: Data, kernel: Kernel, training_labels: Sequence[Any]) -> tuple[list[Any], ...]:
@@ -171,7 +122,7 @@ def _note_unseen(result: Evaluation) -> None:
 
 def _tables(results: abc.Mapping[str, Evaluation]) -> Iterator[str]:
     first = next(iter(results.values()))
-    main = next(metric for metric in ("map", "accuracy", "mae") if metric in first.samples)
+    main = next(metric for metric in ("map", "accuracy", "mae", *first.samples) if metric in first.samples)
     names = {given: given if len(given) <= 30 else f"kernel {n}" for n, given in enumerate(results, 1)}
     rows = [
         [

@@ -10,31 +10,22 @@ from typer import Argument, Option
 from hdag_core.engine.arrays import Floats
 from hdag_core.errors import InputError, located
 from hdag_core.formats.tables import table_bytes
+from hdag_core.learning.options import ClusterOptions
 from hdag_core.matrices import in_memory
 from hdag_core.matrices.on_disk import write_gram
 from service.cli import app
+from service.cli.files import DataOptions, read_data
 from service.cli.heat_map import check_picture, draw_heat_map
-from service.cli.options import (
-    DELIMITERS,
-    DataOptions,
-    KernelOption,
-    SchedulerOption,
-    WorkersOption,
-    check_output,
-    kind_of,
-    note,
-    output_file,
-    parse_kernel,
-    read_data,
-    reads_data,
-    working,
-)
+from service.cli.options import KernelOption, parse_kernel, with_flags
+from service.cli.output import DELIMITERS, check_output, kind_of, output_file
+from service.cli.terminal import note, working
 
 
 @app.command()
-@reads_data
+@with_flags
 def gram(
     file: Annotated[Path, Argument(metavar="FILE", help="The rows; - is standard input.")],
+    options: ClusterOptions,
     data_options: DataOptions,
     output: Annotated[
         Path | None,
@@ -49,8 +40,6 @@ def gram(
     restart: Annotated[
         bool, Option("--restart", help="Discard an interrupted .npy, which is otherwise resumed.")
     ] = False,
-    scheduler: SchedulerOption = None,
-    workers: WorkersOption = None,
 ) -> None:
     """Compute a kernel matrix."""
     suffix = kind_of(output) or ".csv"
@@ -62,7 +51,8 @@ def gram(
         check_picture(plot)
     check_output(output, file, columns)
     check_output(plot, file, columns)
-    with working(workers):
+    scheduler = options["scheduler"]
+    with working(options["workers"]):
         chosen = parse_kernel(kernel)
         rows = read_data(file, data_options, kernel=chosen)
         others = read_data(columns, data_options, kernel=chosen) if columns else rows

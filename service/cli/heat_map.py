@@ -12,7 +12,7 @@ from hdag_core.engine.arrays import Floats
 from hdag_core.errors import InputError
 from hdag_core.files import written_atomically
 from hdag_core.formats.examples import Example
-from service.cli.options import note
+from service.cli.terminal import note
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,7 +39,6 @@ def picture(path: Path, size: tuple[float, float]) -> Iterator["Figure"]:
         figure = Figure(figsize=size, dpi=150, layout="compressed")
         yield figure
         with warnings.catch_warnings(record=True) as caught, written_atomically(path) as file:
-            warnings.simplefilter("always")
             figure.savefig(file, format=path.suffix[1:].lower(), bbox_inches="tight", pad_inches=0.25)
     if path.suffix.lower() != ".svg" and any("Glyph" in str(warning.message) for warning in caught):
         note("the picture's font lacks some of these characters; an .svg picture uses the viewer's fonts")

@@ -10,7 +10,8 @@ from hdag_core.errors import quoted
 from hdag_core.explaining.evidence import MOST_STRONGEST
 from hdag_core.kernels.naming.names import written
 from service.cli import app
-from service.cli.options import load_model, working
+from service.cli.files import load_model
+from service.cli.terminal import working
 from service.explanations import strongest_json
 
 

@@ -18,7 +18,9 @@ from hdag_core.roles.scoring import argument_scores
 from hdag_core.structures.base import nfc
 from hdag_core.structures.proposition import Proposition
 from service.cli import app
-from service.cli.options import WorkersOption, note, parse_kernel, report_skipped, working
+from service.cli.files import report_skipped
+from service.cli.options import WorkersOption, parse_kernel
+from service.cli.terminal import note, working
 
 roles = typer.Typer(
     help="Find a predicate's arguments and their roles.", no_args_is_help=True, rich_markup_mode=None

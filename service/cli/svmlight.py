@@ -11,17 +11,10 @@ from hdag_core.formats.svmlight.data import BLANK, trees_of
 from hdag_core.formats.svmlight.flags import Flags, described_flags, differences, parse_arguments, reads_trees
 from hdag_core.formats.svmlight.learning import learn
 from service.cli import app
-from service.cli.options import (
-    Data,
-    DataOptions,
-    WorkersOption,
-    check_output,
-    load_model,
-    note,
-    output_file,
-    read_data,
-    working,
-)
+from service.cli.files import Data, DataOptions, load_model, read_data
+from service.cli.options import WorkersOption
+from service.cli.output import check_output, output_file
+from service.cli.terminal import note, working
 
 # The tool's flags reach us as arguments, so that one table checks them here and in model files.
 _FLAGS_AS_ARGUMENTS: dict[str, Any] = {"ignore_unknown_options": True, "help_option_names": ["--help", "-?"]}

@@ -9,77 +9,40 @@ from typer import Argument, Option
 from hdag_core.errors import quoted
 from hdag_core.learning import training
 from hdag_core.learning.model import Model
+from hdag_core.learning.options import TrainingOptions
 from hdag_core.structures.base import nfc
 from service.cli import app
+from service.cli.files import Data, DataOptions, read_data
 from service.cli.options import (
-    ClassWeightOption,
-    Data,
-    DataOptions,
     KernelOption,
-    LandmarksOption,
-    MemoryOption,
-    MethodOption,
-    SchedulerOption,
-    TaskOption,
-    WorkersOption,
-    check_output,
-    note,
-    parse_class_weight,
     parse_kernel,
-    read_data,
-    reads_data,
-    working,
+    with_flags,
 )
+from service.cli.output import check_output
+from service.cli.terminal import note, working
 
 
 @app.command()
-@reads_data
+@with_flags
 def train(
     file: Annotated[Path, Argument(metavar="FILE", help="Labelled examples; - is standard input.")],
+    options: TrainingOptions,
     data_options: DataOptions,
     output: Annotated[
         Path | None, Option("--output", "-o", help="The model file.  [default: FILE's name with .hdag, here]")
     ] = None,
     kernel: KernelOption = "hdag",
-    task: TaskOption = "classification",
-    cost: Annotated[
-        float, Option("-C", "--C", help="The cost of a training error; lower is smoother.")
-    ] = 10.0,
-    class_weight: ClassWeightOption = None,
-    epsilon: Annotated[float, Option(help="Regression ignores errors up to this.")] = 0.1,
-    probabilities: Annotated[
-        bool, Option("--probabilities", help="Learn calibrated probabilities too.")
-    ] = False,
-    method: MethodOption = "auto",
-    memory: MemoryOption = None,
-    landmarks: LandmarksOption = None,
-    scheduler: SchedulerOption = None,
-    workers: WorkersOption = None,
 ) -> None:
     """Train a model to classify, to predict a number or to rank."""
     stem = "model" if str(file) == "-" else Path(file.name.removesuffix(".gz")).stem
     output = output or Path(f"{stem}.hdag")
     check_output(output, file)
-    with working(workers):
-        chosen, weights = parse_kernel(kernel), parse_class_weight(class_weight)
-        data = read_data(file, data_options, task, chosen)
+    with working(options["workers"]):
+        chosen = parse_kernel(kernel)
+        data = read_data(file, data_options, options["task"], chosen)
         _note_lookalikes(data)
         with data.by_line():
-            model = training.train(
-                data.inputs,
-                data.labels,
-                chosen,
-                C=cost,
-                class_weight=weights,
-                task=task,
-                groups=data.groups,
-                epsilon=epsilon,
-                probabilities=probabilities,
-                method=method,
-                memory=memory,
-                landmarks=landmarks,
-                scheduler=scheduler,
-            )
+            model = training.train(data.inputs, data.labels, chosen, groups=data.groups, **options)
         model.save(output)
     note(f"wrote {output}: {_summary(model, len(data.examples))}")
 

@@ -12,10 +12,12 @@ from pydantic import (
     StrictInt,
     Tag,
     WithJsonSchema,
+    create_model,
     model_validator,
 )
 
 from hdag_core.kernels.base import AnyKernel, Kernel, kernel_from_spec
+from hdag_core.options import declared
 from hdag_core.structures.base import String, expecting
 from service.http.problems import Problem
 from service.storage.versions import NAME_PATTERN, check_name
@@ -30,7 +32,6 @@ Name = Annotated[
         **expecting("a string or an integer"),
     ),
 ]
-Count = Annotated[int, Field(strict=True, ge=1, le=2**31)]
 
 
 class Body(BaseModel):
@@ -46,6 +47,20 @@ class BodyWithKernel(Body):
     @classmethod
     def _null_is_the_default(cls, fields: dict[str, Any]) -> dict[str, Any]:
         return {**fields, "kernel": "hdag"} if fields.get("kernel", "") is None else fields
+
+
+def with_options(base: type[BaseModel], group: type) -> Any:
+    """A base class for a body that takes a group's options."""
+    fields: dict[str, Any] = {
+        name: (field.with_choices().checked, Field(field.option.default, description=field.option.help))
+        for name, field in declared(group).items()
+        if field.option.served
+    }
+    return create_model(group.__name__, __base__=base, **fields)
+
+
+def options_in(body: BaseModel, group: type) -> dict[str, Any]:
+    return {name: getattr(body, name) for name, field in declared(group).items() if field.option.served}
 
 
 def examples(*bodies: dict[str, Any]) -> ConfigDict:

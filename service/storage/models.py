@@ -13,7 +13,8 @@ from cachetools import LRUCache
 
 from hdag_core import LimitError, Model
 from hdag_core.language.versions import changed_resources
-from hdag_core.learning.model_file import read_model, write_model
+from hdag_core.learning.model import read_model
+from hdag_core.learning.model_file import write_model
 from hdag_core.runtime import Cost, current, running
 from service import metrics
 from service.execution.admission import MemoryTally, size

@@ -42,7 +42,7 @@ SAVED = {
     "tabs, quoted": 'text\tlabel\nWho is Zoë?\tperson\n"Where, ""exactly""; tell me"\tplace\n',
     "tabs, not quoted": 'text\tlabel\nWho is Zoë?\tperson\nWhere, "exactly"; tell me\tplace\n',
     "more columns": ',label,text,\n0,person,Who is Zoë?,\n1, place, "Where, ""exactly""; tell me" \n',
-    "gzip": gzip.compress(COMMAS.encode()),
+    "gzip": gzip.compress(COMMAS.encode(), mtime=0),
 }
 
 
@@ -136,7 +136,7 @@ def test_classes_stay_as_they_are_written():
         ("text,label\n".encode("utf-16-le"), {}, "--encoding utf-16"),
         (COMMAS, {"encoding": "klingon"}, "unknown encoding 'klingon'"),
         (b"PK\x03\x04", {}, "save the data as CSV"),
-        (gzip.compress(COMMAS.encode())[:-9], {}, "gzip file is damaged or cut short"),
+        (gzip.compress(COMMAS.encode(), mtime=0)[:-9], {}, "gzip file is damaged or cut short"),
     ],
 )
 def test_faults_name_their_cause(table, options, message):

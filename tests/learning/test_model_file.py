@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from hdag_core import HDAGError, HDAGKernel, LimitError, Model, ModelFileError, train
-from hdag_core.learning.model_file import FORMAT_VERSION, read_model, write_model
+from hdag_core.learning.model import read_model
+from hdag_core.learning.model_file import FORMAT_VERSION, write_model
 from hdag_core.runtime import running
 from tests.support.examples import sentences, task_examples
 from tests.support.outside import ROOT

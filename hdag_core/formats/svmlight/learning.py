@@ -12,8 +12,8 @@ from hdag_core.formats.svmlight.data import trees_of, vectors_of
 from hdag_core.formats.svmlight.flags import Flags, kernel_of, reads_trees, reads_vectors
 from hdag_core.formats.svmlight.model import SVMLightModel
 from hdag_core.kernels.base import Kernel
-from hdag_core.learning import solvers
-from hdag_core.learning.goal import Goal
+from hdag_core.learning.solvers.matrix import TOLERANCE, Solution, without_bias
+from hdag_core.learning.tasks.base import Goal
 from hdag_core.runtime import report
 from hdag_core.structures.base import Structure
 from hdag_core.structures.views import Views
@@ -40,7 +40,7 @@ def learn(inputs: Sequence[Structure], targets: Sequence[float], flags: Flags) -
         goal = Goal.of(targets, "regression", cost, epsilon=flags["w"])
     else:
         goal = Goal.of([1 if target > 0 else -1 for target in targets], C=cost, class_weight={1: flags["j"]})
-    chosen, solution = _solve(kernel, inputs, batch, goal, has_bias=bool(flags["b"]))
+    chosen, solution = _solve(kernel, inputs, batch, goal, flags)
     kept = np.flatnonzero(solution.coefficients[:, -1])
     return SVMLightModel(
         flags={**flags, "c": cost},
@@ -52,8 +52,8 @@ def learn(inputs: Sequence[Structure], targets: Sequence[float], flags: Flags) -
 
 
 def _solve(
-    kernel: Kernel, inputs: Sequence[Structure], batch: Batch, goal: Goal, has_bias: bool
-) -> tuple[Ints, solvers.Solution]:
+    kernel: Kernel, inputs: Sequence[Structure], batch: Batch, goal: Goal, flags: Flags
+) -> tuple[Ints, Solution]:
     """Some of the examples, and their solution, which is also that of all.
 
     A large goal is solved on a sample. Its support vectors then join the examples that it fits worst,
@@ -66,16 +66,16 @@ def _solve(
     chosen = np.sort(np.random.default_rng(0).permutation(len(inputs))[:EXAMPLES_AT_ONCE])
     for done in count():
         part, members = goal.subset(chosen), read(chosen)
-        solution = (Goal.solve if has_bias else _without_bias)(part, matrix(members, members))
+        solution = (Goal.solve if flags["b"] else _WITHOUT_BIAS[flags["z"]])(part, matrix(members, members))
         if len(chosen) == len(inputs):
             break
         values = members.scorer(solution.coefficients[:, -1:])(batch)[:, 0] + solution.bias[-1]
-        if goal.task == "regression":
+        if flags["z"] == "r":
             losses = np.abs(values - goal.targets) - goal.epsilon
         else:
             losses = 1 - np.where(goal.targets == 1, values, -values)
         losses[chosen] = 0
-        worst = np.argsort(-losses)[: np.count_nonzero(losses > solvers.TOLERANCE)]
+        worst = np.argsort(-losses)[: np.count_nonzero(losses > TOLERANCE)]
         if not len(worst):
             break
         if done < ROUNDS_THAT_DROP:  # after these the set only grows, so the loop must end
@@ -108,18 +108,22 @@ def _default_cost(batch: Batch, empty: Batch) -> float:
     return 1 / radius**2
 
 
-def _without_bias(goal: Goal, gram: Floats) -> solvers.Solution:
+def _classify_without_bias(goal: Goal, gram: Floats) -> Solution:
+    examples, positive = np.arange(len(goal)), goal.targets == 1
+    return without_bias(gram, np.where(positive, examples, -1), np.where(positive, -1, examples), goal.costs)
+
+
+def _regress_without_bias(goal: Goal, gram: Floats) -> Solution:
     costs = goal.costs
-    if goal.task == "classification":
-        examples, positive = np.arange(len(goal)), goal.targets == 1
-        above, below = np.where(positive, examples, -1), np.where(positive, -1, examples)
-        return solvers.without_bias(gram, above, below, costs)
     coefficients, errors, rounds = np.zeros(len(gram)), -goal.targets, 10_000
     for done in range(rounds):
         report("training", done, rounds)
-        if _descend(gram, costs, goal.epsilon, coefficients, errors) < solvers.TOLERANCE / 10:
-            return solvers.Solution(coefficients[:, None], np.zeros(1))
+        if _descend(gram, costs, goal.epsilon, coefficients, errors) < TOLERANCE / 10:
+            return Solution(coefficients[:, None], np.zeros(1))
     raise LimitError("the solver did not converge; lower -c, or normalise with -N 3")
+
+
+_WITHOUT_BIAS = {"c": _classify_without_bias, "r": _regress_without_bias}
 
 
 @compiled

@@ -10,12 +10,12 @@ import numpy as np
 from hdag_core.engine.arrays import Floats, Ints, offsets_of
 from hdag_core.engine.features.vectors import Features
 from hdag_core.kernels.base import Kernel
-from hdag_core.learning.goal import Goal
-from hdag_core.learning.methods.linear import Vectors, machines
 from hdag_core.learning.methods.listing import Listing
 from hdag_core.learning.methods.nystrom import Projection
 from hdag_core.learning.model import Model
-from hdag_core.learning.solvers import Solution
+from hdag_core.learning.solvers.linear import Vectors, announce_training
+from hdag_core.learning.solvers.matrix import Solution
+from hdag_core.learning.tasks.base import Goal
 from hdag_core.structures.base import Structure
 
 
@@ -34,7 +34,7 @@ class Learner(ABC):
         }
         return Model(
             kernel=self.kernel,
-            task=goal.task,
+            task=goal.task.name,
             classes=goal.classes,
             bias=solution.bias,
             support=tuple(self.inputs[index] for index in support),
@@ -73,7 +73,8 @@ class LinearLearner(Learner):
         listing, projection = self.listing, self.projection
         vectors = Vectors(listing.matrix if listing else None, projection.vectors if projection else None)
         by_key, of_projection, biases = [], [], []
-        for weights, bias in machines(vectors, goal):
+        announce_training(vectors, goal.outputs)
+        for weights, bias in goal.task.machines(goal, vectors):
             sparse, dense = np.split(weights, [vectors.sparse.shape[1]])
             if listing:
                 by_key.append(listing.by_key(sparse))

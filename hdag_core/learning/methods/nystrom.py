@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.kernels.base import Kernel
 from hdag_core.learning.methods.listing import renumbered
-from hdag_core.learning.solvers import check_size
+from hdag_core.learning.solvers.matrix import check_size
 from hdag_core.matrices.comparison import Comparison
 from hdag_core.matrices.in_memory import gram
 from hdag_core.runtime import announce, report, run_all, spans

@@ -6,13 +6,13 @@ import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.errors import InputError, located
-from hdag_core.learning.folds import shuffler
-from hdag_core.learning.goal import Goal
 from hdag_core.learning.labels import members_of
 from hdag_core.learning.methods.learners import Learner
 from hdag_core.learning.methods.listing import renumbered
 from hdag_core.learning.model import INPUTS_AT_ONCE, Model
-from hdag_core.learning.solvers import Solution, one_vs_rest
+from hdag_core.learning.seeds import shuffler
+from hdag_core.learning.solvers.matrix import Solution, one_vs_rest
+from hdag_core.learning.tasks.base import Goal
 from hdag_core.matrices.comparison import Comparison
 from hdag_core.matrices.in_memory import gram
 from hdag_core.runtime import announce, report, spans
@@ -35,8 +35,8 @@ class ScreeningLearner(Learner):
     scheduler: str | None
 
     def model(self, goal: Goal) -> Model:
-        if goal.task != "classification":
-            message = f"the method 'screened' is for classification, not {goal.task}; choose another"
+        if not goal.classes:
+            message = f"the method 'screened' is for classification, not {goal.task.name}; choose another"
             raise InputError(message, ("method",))
         count, classes = len(goal), goal.targets
         sample = _some(classes, min(self.most, FIRST_SAMPLE))
@@ -59,7 +59,7 @@ class ScreeningLearner(Learner):
     def landmarks(self, goal: Goal) -> Ints:
         """`most` examples for Nyström's method, drawn by how likely each is to be a support vector."""
         count, classes = len(goal), goal.targets
-        if goal.task != "classification" or not goal.outputs < self.most < count:
+        if not goal.classes or not goal.outputs < self.most < count:
             return shuffler(0).permutation(count)[: self.most]
         sample = _some(classes, self.most)
         solution = self._of_sample(goal, sample)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self, get_args
+from typing import Self, get_args
 
 import numpy as np
 from pydantic import ByteSize, TypeAdapter, ValidationError
@@ -11,19 +11,19 @@ from pydantic import ByteSize, TypeAdapter, ValidationError
 from hdag_core.engine.arrays import Floats
 from hdag_core.errors import InputError, located, quoted
 from hdag_core.kernels.base import Kernel
+from hdag_core.kernels.combinations import some_terms, term_count
 from hdag_core.lazy import lazy
 from hdag_core.learning.folds import Split
-from hdag_core.learning.goal import Goal
 from hdag_core.learning.methods.learners import Learner, LinearLearner, MatrixLearner
 from hdag_core.learning.methods.listing import ENTRY_BYTES, Listing, features_an_input, list_all, renumbered
 from hdag_core.learning.methods.nystrom import CELL_BYTES, SQUARE_BYTES, Projection
 from hdag_core.learning.methods.screening import ScreeningLearner
-from hdag_core.learning.model import Model, some_terms, term_count
+from hdag_core.learning.model import Model
+from hdag_core.learning.options import Method, MethodOptions
+from hdag_core.learning.tasks.base import Goal
 from hdag_core.matrices.in_memory import gram
 from hdag_core.runtime import announce
 from hdag_core.structures.base import Structure
-
-Method = Literal["auto", "matrix", "linear", "mixed", "nystrom", "screened"]
 
 MEMORY = 4_000_000_000  # not the machine's own, so that the same call gives the same model everywhere
 LEAST_MEMORY = 100_000
@@ -40,22 +40,15 @@ class Trainer:
     scheduler: str | None
 
     @classmethod
-    def of(
-        cls,
-        kernel: Kernel,
-        inputs: Sequence[Structure],
-        method: Method,
-        memory: float | str | None,
-        landmarks: int | None,
-        scheduler: str | None,
-    ) -> Self:
+    def of(cls, kernel: Kernel, inputs: Sequence[Structure], options: MethodOptions) -> Self:
+        method, landmarks = options["method"], options["landmarks"]
         if method not in get_args(Method):
             message = f"unknown method {quoted(method)}; choose from: {', '.join(get_args(Method))}"
             raise InputError(message, ("method",))
         if landmarks is not None and not (isinstance(landmarks, int | np.integer) and landmarks >= 1):
             message = f"landmarks is {quoted(landmarks)}; give a whole number from 1 up"
             raise InputError(message, ("landmarks",))
-        return cls(kernel, inputs, method, _bytes(memory), landmarks, scheduler)
+        return cls(kernel, inputs, method, _bytes(options["memory"]), landmarks, options["scheduler"])
 
     def model(self, goal: Goal) -> Model:
         return (self._matrix_learner if self._holds_matrix else self._large_learner(goal)).model(goal)

@@ -15,11 +15,12 @@ from hdag_core.engine.combined import Normalized
 from hdag_core.mappings.base import Mappings, apply_all
 from hdag_core.matrices import in_memory
 from hdag_core.runtime import announce, report, spans
+from hdag_core.structures.base import Count
 from hdag_core.structures.shapes import Input
 from service.execution.event_loop import leave_event_loop
 from service.http.computation import TheCall, computation
 from service.http.replies import Reply, to_json
-from service.http.schemas import Body, BodyWithKernel, Count, WithNotes, examples, with_notes
+from service.http.schemas import Body, BodyWithKernel, WithNotes, examples, with_notes
 from service.http.sizes import SizedInput, SizedList, check
 from service.settings import Limits
 

@@ -5,12 +5,13 @@ from typing import Any
 from fastapi import APIRouter
 from pydantic import BaseModel, Field, StrictBool
 
-from hdag_core import InputError, Model, Prediction
+from hdag_core import InputError, Model
 from hdag_core.runtime import announce
+from hdag_core.structures.base import Count
 from service.explanations import evidence_json
 from service.http.computation import Call, TheCall, computation
 from service.http.explanation_schemas import EvidenceReply
-from service.http.schemas import Body, Count, ModelName, Name, examples
+from service.http.schemas import Body, ModelName, Name, examples
 from service.http.sizes import SizedInput, SizedList
 
 router = APIRouter(tags=["Predictions"])
@@ -52,10 +53,6 @@ class ClassifyReply(ModelReply):
     predictions: list[Classified]
 
 
-def _as_json(prediction: Prediction) -> dict[str, Any]:
-    return {name: value for name, value in vars(prediction).items() if value is not None}
-
-
 @computation(router, "/classify", ClassifyReply)
 def classify(body: ClassifyBody, call: TheCall) -> Any:
     """Each input's class: the one with the top score."""
@@ -63,7 +60,7 @@ def classify(body: ClassifyBody, call: TheCall) -> Any:
     if not model.classes:
         raise InputError(f"this is a {model.task} model, which has no classes; use /predict", ("model",))
     explanations = evidence_json(model, body.inputs) if body.explain else []
-    predictions = [_as_json(prediction) for prediction in model.classify(body.inputs)]
+    predictions = model.answers(body.inputs)
     for prediction, explanation in zip(predictions, explanations, strict=False):
         prediction["explanation"] = explanation
     return {**reply, "predictions": predictions}

@@ -5,36 +5,33 @@ from contextlib import contextmanager
 from typing import Annotated, Any, Self
 
 from fastapi import APIRouter
-from pydantic import Field, StrictBool, WithJsonSchema, model_validator
+from pydantic import Field, WithJsonSchema, model_validator
 
 from hdag_core import InputError, Model, train
 from hdag_core.errors import located
-from hdag_core.formats.examples import Example, Format
+from hdag_core.formats.examples import Example, ReadOptions
 from hdag_core.formats.reading import by_line, read_examples
-from hdag_core.learning.goal import Task
-from hdag_core.learning.methods.trainer import Method
+from hdag_core.learning.options import TrainingOptions
 from hdag_core.runtime import announce
-from hdag_core.structures.base import Number, String
+from hdag_core.structures.base import String
 from service.http.computation import Call, TheCall, computation
 from service.http.routes.models import ModelSummary, created
-from service.http.schemas import Body, BodyWithKernel, Count, ModelName, Name, examples
+from service.http.schemas import (
+    Body,
+    BodyWithKernel,
+    ModelName,
+    Name,
+    examples,
+    options_in,
+    with_options,
+)
 from service.http.sizes import SizedInput, SizedList, check, check_input
 
 router = APIRouter(tags=["Models"])
 
-# Training checks these itself, with messages that know the task.
+# Training checks it itself, with messages that know the task.
 UncheckedLabel = Annotated[Any, WithJsonSchema({"type": ["string", "number"]})]
-ClassWeight = Annotated[
-    Any,
-    WithJsonSchema(
-        {
-            "anyOf": [
-                {"enum": ["balanced", None]},
-                {"type": "object", "additionalProperties": {"type": "number"}},
-            ]
-        }
-    ),
-]
+
 SHARE_FOR_TRAINING = 0.7  # of the memory; the rest is for preparing the model, and for other requests
 _FIELD_OF_EXAMPLE = {"inputs": "input", "labels": "label", "groups": "group"}
 
@@ -45,19 +42,14 @@ class LabelledInput(Body):
     group: Name | None = None
 
 
-class DataFile(Body):
+class DataFile(with_options(Body, ReadOptions)):  # type: ignore[misc]
     """The text of a file that `hdag train` reads, such as a CSV table."""
 
     text: String
     name: Annotated[String, Field(max_length=255)] = Field("", description="Its ending tells the format.")
-    format: Format | None = None
-    text_column: String | None = None
-    label_column: String | None = None
-    group_column: String | None = None
-    pair_columns: tuple[String, String] | None = None
 
 
-class TrainBody(BodyWithKernel):
+class TrainBody(with_options(BodyWithKernel, TrainingOptions)):  # type: ignore[misc]
     model_config = examples(
         {
             "name": "stars",
@@ -75,13 +67,6 @@ class TrainBody(BodyWithKernel):
     name: ModelName
     examples: SizedList[LabelledInput] | None = None
     file: DataFile | None = Field(None, description="In place of `examples`.")
-    task: Task = "classification"
-    C: Number = 10.0
-    class_weight: ClassWeight = None
-    epsilon: Number = Field(0.1, description="Regression ignores errors up to this.")
-    probabilities: StrictBool = Field(False, description="Calibrate, so that /classify gives probabilities.")
-    method: Method = Field("auto", description="By default, the best that fits the server's memory.")
-    landmarks: Count | None = None
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -117,15 +102,15 @@ def _train(given: Sequence[LabelledInput | Example], body: TrainBody, call: Call
         groups=[example.group for example in given],
         memory=max(1 << 20, int(SHARE_FOR_TRAINING * (settings.max_memory_bytes - call.work.memory.total))),
         scheduler=settings.scheduler_for(len(given) ** 2),
-        **body.model_dump(exclude={"name", "examples", "file", "kernel"}),
+        **options_in(body, TrainingOptions),
     )
 
 
 def _read(file: DataFile, body: TrainBody, call: Call) -> list[Example]:
     lines = file.text.count("\n") + file.text.count("\r") - file.text.count("\r\n")
     announce("reading the file", 1e-7 * len(file.text) + 1e-5 * lines, 30.0 * len(file.text) + 1000.0 * lines)
-    options = file.model_dump(exclude={"text"}, exclude_none=True)
-    read = read_examples(file.text.encode(), body.task, kernel=body.kernel, **options)
+    options = options_in(file, ReadOptions)
+    read = read_examples(file.text.encode(), body.task, kernel=body.kernel, name=file.name, **options)
     check(call.service.settings, "examples", len(read), "max_inputs")
     return read
 

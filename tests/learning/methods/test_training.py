@@ -8,7 +8,8 @@ from scipy.optimize import minimize
 from sklearn.svm import SVC, SVR
 
 from hdag_core import HDAGKernel, InputError, LimitError, Text, train
-from hdag_core.learning.methods import linear, screening
+from hdag_core.learning.methods import screening
+from hdag_core.learning.solvers import linear
 from hdag_core.runtime import running
 from tests.naive import hdag as naive
 from tests.support.examples import sentences, task_examples, vectors

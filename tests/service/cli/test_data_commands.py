@@ -14,7 +14,7 @@ import pytest
 from hdag_core import HDAGKernel, Model, kernel_from_spec, train
 from hdag_core.formats.reading import read_examples
 from hdag_core.runtime import report, running
-from service.cli.options import working
+from service.cli.terminal import working
 from tests.support.command import hdag, refusal
 from tests.support.outside import ROOT
 

@@ -1,7 +1,7 @@
 """Support vector machines on explicit vectors, by scikit-learn's liblinear."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
 from hdag_core.engine.arrays import Floats, Ints
-from hdag_core.learning.folds import shuffler
-from hdag_core.learning.goal import Goal
-from hdag_core.learning.solvers import check_size
+from hdag_core.learning.seeds import shuffler
+from hdag_core.learning.solvers.matrix import check_size
 from hdag_core.runtime import announce, report
 
 TOLERANCE = 0.2  # the span of the examples' errors, in units of the margin: about 0.1 either way
@@ -35,6 +34,7 @@ class Vectors:
         # liblinear's bias is the weight of a constant feature. A small one pulls the bias towards 0, which
         # many examples overcome; a large one shortens every step, and doubles the time.
         self.constant = self.length * float(np.clip(np.sqrt(1000 / count), 0.15, 1))
+        self.count, self.entries = count, self.sparse.nnz + self.dense.size
         self.width = self.sparse.shape[1] + self.dense.shape[1]
 
     def rows(self, indexes: Ints) -> Any:
@@ -49,25 +49,13 @@ class Vectors:
         return np.asarray(self.sparse @ sparse + self.dense @ dense.astype(np.float32))
 
 
-def machines(vectors: Vectors, goal: Goal) -> Iterator[Machine]:
-    """One for each output, in turn: liblinear's random numbers are global, and it copies the data."""
-    entries = vectors.sparse.nnz + vectors.dense.size
-    seconds = entries * (3e-7 + 3e-8 * goal.outputs) + 1e-3 * goal.outputs
-    announce("training", seconds, 16.0 * goal.outputs * (vectors.width + len(goal)))
-    if goal.task == "regression":
-        yield _regression(vectors, goal)
-    elif goal.task == "ranking":
-        yield _ranking(vectors, goal)
-    elif goal.outputs == 2:
-        weights, bias = _binary(vectors, goal.targets == 1, goal.costs)
-        yield from ((-weights, -bias), (weights, bias))
-    else:
-        for positive in range(goal.outputs):
-            report("training", positive, goal.outputs)
-            yield _binary(vectors, goal.targets == positive, goal.costs)
+def announce_training(vectors: Vectors, outputs: int) -> None:
+    """Machines are trained in turn: liblinear's random numbers are global, and it copies the data."""
+    seconds = vectors.entries * (3e-7 + 3e-8 * outputs) + 1e-3 * outputs
+    announce("training", seconds, 16.0 * outputs * (vectors.width + vectors.count))
 
 
-def _binary(vectors: Vectors, positive: np.ndarray, costs: Floats) -> Machine:
+def binary(vectors: Vectors, positive: np.ndarray, costs: Floats) -> Machine:
     from sklearn.svm import LinearSVC
 
     signs = np.where(positive, 1.0, -1.0)
@@ -84,43 +72,42 @@ def _binary(vectors: Vectors, positive: np.ndarray, costs: Floats) -> Machine:
     return _by_working_sets(solve, lambda weights, bias: 1 - signs * (vectors.times(weights) + bias), first)
 
 
-def _regression(vectors: Vectors, goal: Goal) -> Machine:
+def regression(vectors: Vectors, targets: Floats, costs: Floats, epsilon: float) -> Machine:
     from sklearn.svm import LinearSVR
 
     # liblinear pulls the bias towards 0, so 0 should be a typical target.
-    middle = float(np.median(goal.targets))
+    middle = float(np.median(targets))
     if not vectors.length:
         return np.zeros(vectors.width), middle
-    solver = LinearSVR(epsilon=goal.epsilon, intercept_scaling=vectors.constant)
-    rows = vectors.rows(np.arange(len(goal)))  # most examples end up outside the tube, so all take part
+    solver = LinearSVR(epsilon=epsilon, intercept_scaling=vectors.constant)
+    rows = vectors.rows(np.arange(vectors.count))  # most examples end up outside the tube, so all take part
     # This solver's tolerance is relative to the first pass.
-    weights, bias = _fit(solver, rows, goal.targets - middle, goal.costs, strictness=200)
+    weights, bias = _fit(solver, rows, targets - middle, costs, strictness=200)
     return weights, bias + middle
 
 
-def _ranking(vectors: Vectors, goal: Goal) -> Machine:
+def ranking(vectors: Vectors, better: Ints, worse: Ints, C: float) -> Machine:
     """Classify the differences of better and worse examples."""
     from sklearn.svm import LinearSVC
 
-    better, worse = goal.preferences()
     if not vectors.length:
         return np.zeros(vectors.width), 0.0
     solver = LinearSVC(loss="hinge", fit_intercept=False)
-    pair_bytes = 80 * (vectors.sparse.nnz + vectors.dense.size) / len(goal)
+    pair_bytes = 80 * vectors.entries / vectors.count
 
     def solve(chosen: Ints) -> Machine:
         announce("training", 0.0, pair_bytes * len(chosen))
         # liblinear wants two classes, so the first pair comes twice, at half the cost, once reversed.
         high, low = np.append(better[chosen], worse[chosen[0]]), np.append(worse[chosen], better[chosen[0]])
-        signs, costs = np.ones(len(high)), np.full(len(high), goal.C)
-        signs[-1], costs[[0, -1]] = -1, goal.C / 2
+        signs, costs = np.ones(len(high)), np.full(len(high), C)
+        signs[-1], costs[[0, -1]] = -1, C / 2
         return _fit(solver, vectors.rows(high) - vectors.rows(low), signs, costs)
 
     def shortfalls(weights: Floats, _bias: float) -> Floats:
         scores = vectors.times(weights)
         return 1 - (scores[better] - scores[worse])
 
-    return _by_working_sets(solve, shortfalls, np.sort(shuffler(0).permutation(len(better))[: len(goal)]))
+    return _by_working_sets(solve, shortfalls, np.sort(shuffler(0).permutation(len(better))[: vectors.count]))
 
 
 def _first_set(vectors: Vectors, signs: Floats) -> Ints:
@@ -137,7 +124,7 @@ def _by_working_sets(
 ) -> Machine:
     """Solve on some examples, and take in those that fall short of the margin, until none is left out.
 
-    The others have no say in the solution, so it is that of the whole goal.
+    The others have no say in the solution, so it is that of the whole
     """
     while True:
         machine = solve(chosen)
@@ -151,9 +138,7 @@ def _by_working_sets(
 
 def _fit(solver: Any, rows: Any, targets: Floats, costs: Floats, strictness: float = 1) -> Machine:
     from sklearn import config_context
-    from sklearn.exceptions import ConvergenceWarning
 
-    warnings.filterwarnings("ignore", "Liblinear failed to converge", ConvergenceWarning)
     solver.set_params(dual=True, tol=TOLERANCE / strictness, max_iter=MOST_PASSES, random_state=0)
     with config_context(assume_finite=True):
         solver.fit(rows, targets, sample_weight=costs)

@@ -1,6 +1,5 @@
 """Support vector machines on a finished Gram matrix."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,10 +85,12 @@ def _fit(machine: Any, gram: Floats, targets: np.ndarray, costs: Floats) -> tupl
     from sklearn import config_context
     from sklearn.exceptions import ConvergenceWarning
 
-    warnings.filterwarnings("ignore", "Solver terminated early", ConvergenceWarning)
     machine.set_params(kernel="precomputed", tol=TOLERANCE, max_iter=max(2_000_000, 200 * len(gram)))
-    with config_context(assume_finite=True):
-        machine.fit(gram, targets, sample_weight=costs)
+    try:
+        with config_context(assume_finite=True):
+            machine.fit(gram, targets, sample_weight=costs)
+    except ConvergenceWarning:  # where the user has made warnings errors
+        raise _not_converged() from None
     if machine.fit_status_:
         raise _not_converged()
     coefficients = np.zeros(len(costs))

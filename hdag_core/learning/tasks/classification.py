@@ -1,0 +1,108 @@
+"""One class for each input, by a machine for each class against the rest."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hdag_core.engine.arrays import Floats, Ints
+from hdag_core.errors import InputError, quoted
+from hdag_core.learning.calibration import Calibration
+from hdag_core.learning.labels import Label, class_weights, numbered, positive_class
+from hdag_core.learning.metrics import ClassMetrics, Measures, ranking_samples
+from hdag_core.learning.model_data import ModelData
+from hdag_core.learning.solvers import linear, matrix
+from hdag_core.learning.tasks.base import Answer, Goal, Task
+from hdag_core.runtime import announce, report
+
+
+@dataclass(frozen=True)
+class Prediction:
+    label: Label
+    scores: dict[Label, float]  # each class's decision value
+    probabilities: dict[Label, float] | None = None  # if the model was trained with them
+
+
+def predictions(model: ModelData, scores: Floats) -> list[Prediction]:
+    def by_class(values: Floats) -> list[dict[Label, float]]:
+        return [dict(zip(model.classes, row, strict=True)) for row in values.tolist()]
+
+    labels = [model.classes[best] for best in scores.argmax(axis=1).tolist()]
+    if model.calibration is None:
+        return list(map(Prediction, labels, by_class(scores)))
+    return list(map(Prediction, labels, by_class(scores), by_class(model.calibration.probabilities(scores))))
+
+
+class Classification(Task):
+    name = "classification"
+    has_classes = True
+
+    def targets(self, labels: Sequence[Any], known: Sequence[Label] = ()) -> tuple[tuple[Label, ...], Ints]:
+        return numbered(labels, known)
+
+    def labels(self, classes: Sequence[Label], targets: np.ndarray) -> list[Any]:
+        return [classes[target] for target in targets.tolist()]
+
+    def check(self, goal: Goal) -> None:
+        if len(goal.classes) < 2:
+            found = f"every example has the label {quoted(goal.classes[0])}"
+            raise InputError(f"{found}; give examples of at least two classes", ("labels",))
+        class_weights(goal.class_weight, goal.classes, goal.targets)
+
+    def solve(self, goal: Goal, gram: Floats) -> matrix.Solution:
+        return matrix.one_vs_rest(gram, goal.targets, len(goal.classes), goal.costs)
+
+    def machines(self, goal: Goal, vectors: linear.Vectors) -> Iterator[linear.Machine]:
+        if goal.outputs == 2:
+            weights, bias = linear.binary(vectors, goal.targets == 1, goal.costs)
+            yield from ((-weights, -bias), (weights, bias))
+            return
+        for positive in range(goal.outputs):
+            report("training", positive, goal.outputs)
+            yield linear.binary(vectors, goal.targets == positive, goal.costs)
+
+    def fits(self, classes: Sequence[Label], outputs: int, calibration: Calibration | None) -> bool:
+        calibrated = len(calibration.offsets if calibration else classes)
+        return len(classes) == len(set(classes)) == outputs == calibrated > 1
+
+    def answers(self, model: ModelData, scores: Floats, groups: Sequence[Any]) -> list[Answer]:
+        return [
+            {name: value for name, value in vars(prediction).items() if value is not None}
+            for prediction in predictions(model, scores)
+        ]
+
+    def columns(self, answer: Answer) -> Answer:
+        cells = {"label": answer["label"]}
+        for name, prefix in (("scores", "score"), ("probabilities", "probability")):
+            cells |= {f"{prefix} {label}": number for label, number in answer.get(name, {}).items()}
+        return cells
+
+    def measure(self, truth: Goal, scores: Floats, seed: int, positive: Label | None) -> Measures:
+        """`truth` may have more classes than `scores` has columns: those that training never saw."""
+        predicted = scores.argmax(axis=1)
+        confusion = _confusion(truth.targets, predicted, len(truth.classes))
+        classes = _class_metrics(truth.classes, confusion)
+        samples = {"accuracy": (predicted == truth.targets).astype(np.float64)}
+        present = np.flatnonzero(confusion.sum(axis=0) + confusion.sum(axis=1))
+        metrics = {"macro_f1": float(np.mean([classes[truth.classes[index]].f1 for index in present]))}
+        right = positive_class(truth.classes[: scores.shape[1]], positive)
+        if right is not None:
+            metrics["f1"] = classes[truth.classes[right]].f1
+            samples |= ranking_samples(truth.targets == right, scores[:, right], truth.groups, seed)
+        return Measures(metrics, samples, classes, confusion)
+
+
+def _confusion(true: Ints, predicted: Ints, classes: int) -> Ints:
+    announce("counting errors", 1e-8 * classes**2, 8.0 * classes**2)
+    return np.bincount(true * classes + predicted, minlength=classes**2).reshape(classes, classes)
+
+
+def _class_metrics(classes: Sequence[Label], confusion: Ints) -> dict[Label, ClassMetrics]:
+    counts = confusion.diagonal().tolist(), confusion.sum(axis=0).tolist(), confusion.sum(axis=1).tolist()
+    return {
+        label: ClassMetrics(
+            hits / max(called, 1), hits / max(true, 1), 2 * hits / max(called + true, 1), true
+        )
+        for label, hits, called, true in zip(classes, *counts, strict=True)
+    }

@@ -1,0 +1,80 @@
+"""The data and model files that commands read."""
+
+import sys
+from contextlib import AbstractContextManager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from hdag_core.errors import InputError
+from hdag_core.formats.examples import DataFileError, Example, ReadOptions, tally
+from hdag_core.formats.models import is_svmlight_model, open_model
+from hdag_core.formats.reading import by_line, read_examples, suited_to, usable
+from hdag_core.kernels.base import Kernel
+from hdag_core.learning.model import Model
+from hdag_core.options import Option
+from hdag_core.structures.base import Structure
+from service.cli.terminal import note
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions(ReadOptions):
+    skip_invalid: Annotated[bool, Option("Report examples that cannot be used, and go on.")] = False
+
+
+@dataclass(frozen=True)
+class Data:
+    """The examples of one file."""
+
+    name: str
+    examples: list[Example]
+
+    @property
+    def inputs(self) -> list[Structure]:
+        return [example.input for example in self.examples]
+
+    @property
+    def labels(self) -> list[Any]:
+        return [example.label for example in self.examples]
+
+    @property
+    def groups(self) -> list[Any]:
+        return [example.group for example in self.examples]
+
+    def inputs_for(self, kernel: Kernel) -> list[Structure]:
+        """The inputs as `read_data` would give them for this kernel."""
+        return [example.input for example in usable(suited_to(kernel, self.examples), self.name, None)]
+
+    def by_line(self, *lists: str) -> AbstractContextManager[None]:
+        """Inside, an error about one of these examples names its file and line."""
+        return by_line(self.examples, self.name, *lists)
+
+
+def read_data(
+    path: Path, data_options: DataOptions, task: str | None = None, kernel: Kernel | None = None
+) -> Data:
+    """Read a file, or standard input for `-`. With a task, every example needs a label."""
+    name, content = ("standard input", sys.stdin.buffer.read()) if str(path) == "-" else (str(path), path)
+    options = asdict(data_options)
+    on_invalid = report_skipped if options.pop("skip_invalid") else None
+    return Data(
+        name, read_examples(content, task, kernel=kernel, name=name, on_invalid=on_invalid, **options)
+    )
+
+
+def report_skipped(faults: list[DataFileError]) -> None:
+    note(f"{faults[0].file}: left out {len(faults)} that cannot be used:\n{tally(faults)}")
+
+
+def load_model(path: Path, encoding: str = "utf-8") -> Model:
+    """A model file of ours or of SVM-light-TK."""
+    content = path.read_bytes()
+    try:
+        model = open_model(content, encoding)
+    except InputError as error:
+        is_text = content[:100].isascii() and b"\0" not in content[:100] and not is_svmlight_model(content)
+        hint = ". If it is the data, check the order of the arguments" if content and is_text else ""
+        raise InputError(f"{path}: {error}{hint}") from None
+    for difference in model.training.get("notes", ()):
+        note(difference)
+    return model
