@@ -3,7 +3,7 @@
 The names below are the public surface. Everything else may change.
 """
 
-from hdag_core.errors import HDAGError, InputError, LimitError, ModelFileError, ResourceError
+from hdag_core.errors import ClusterError, HDAGError, InputError, LimitError, ModelFileError, ResourceError
 from hdag_core.explaining.evidence import evidence, strongest_features
 from hdag_core.explaining.similarity import explain
 from hdag_core.formats.examples import Example
@@ -21,7 +21,6 @@ from hdag_core.learning.model import Model
 from hdag_core.learning.tasks.classification import Prediction
 from hdag_core.learning.training import train
 from hdag_core.mappings.base import Mapping
-from hdag_core.matrices.comparison import ClusterError
 from hdag_core.matrices.in_memory import gram, neighbors
 from hdag_core.matrices.on_disk import write_gram
 from hdag_core.roles.labeller import RoleLabeller

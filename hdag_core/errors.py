@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -37,6 +38,10 @@ class ResourceError(HDAGError):
     """A language model or an optional package is missing. The message says how to install it."""
 
 
+class ClusterError(ResourceError):
+    """The Dask cluster cannot be reached, has no workers, or failed midway."""
+
+
 def pointer(location: Sequence[str | int]) -> str:
     """A location as a JSON pointer (RFC 6901)."""
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in location)
@@ -59,6 +64,18 @@ def located_at(name: str | int) -> Iterator[None]:
         yield
     except InputError as error:
         error.location = (name, *error.location[1:])
+        raise
+
+
+@contextmanager
+def renumbered(indexes: Any, *steps: str) -> Iterator[None]:
+    """Make an error about one of some chosen inputs name its place among all. `steps` lead to its index."""
+    try:
+        yield
+    except InputError as error:
+        before, rest = error.location[: len(steps)], error.location[len(steps) :]
+        if before == steps and rest and isinstance(rest[0], int):
+            error.location = (int(indexes[rest[0]]), *rest[1:])
         raise
 
 

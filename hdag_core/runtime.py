@@ -4,9 +4,9 @@ A caller sets these once, with `running(...)`, and every layer below finds them 
 """
 
 import os
-from collections import abc
+from collections import abc, deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -92,23 +92,37 @@ def spans(count: int, length: int) -> list[tuple[int, int]]:
     return [(start, min(start + length, count)) for start in range(0, count, length)]
 
 
-def run_all(step: str, work: Callable[[Piece], Result], tasks: Sequence[Piece]) -> list[Result]:
-    """Do the tasks on the Runtime's threads. `work` should release the GIL."""
-    if len(tasks) <= 1:
-        report(step, 0, 1)
-        return [work(task) for task in tasks]
-    report(step, 0, len(tasks))
+def run_all(step: str, work: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:
+    """Do the pieces on the Runtime's threads. `work` should release the GIL."""
+    report(step, 0, len(pieces) or 1)
+    if len(pieces) <= 1:
+        return [work(piece) for piece in pieces]
     results = []
+    for result in in_order(work, pieces, len(pieces)):
+        results.append(result)
+        report(step, len(results), len(pieces))
+    return results
+
+
+def in_order(work: Callable[[Piece], Result], pieces: Sequence[Piece], ahead: int) -> Iterator[Result]:
+    """The results, from threads that are each at most `ahead` pieces past the one that is read."""
+    if len(pieces) <= 1:
+        yield from map(work, pieces)
+        return
+    threads = current().threads
     # Our threads already fill the cores; BLAS's own would only fight them.
     with _native_pools().limit(limits=1, user_api="blas"):
-        pool = ThreadPoolExecutor(current().threads)
+        pool = ThreadPoolExecutor(threads)
+        pending: deque[Future[Result]] = deque()
         try:
-            for result in pool.map(work, tasks):
-                results.append(result)
-                report(step, len(results), len(tasks))
+            for piece in pieces:
+                pending.append(pool.submit(work, piece))
+                if len(pending) >= ahead * threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)
-    return results
 
 
 @cache

@@ -33,6 +33,17 @@ class Spec(BaseModel):
         """The outside resources that this spec itself reads, each with its installed version."""
         return {}
 
+    def all_resources(self) -> dict[str, str]:
+        return {name: version for part in self.walk() for name, version in part.resources().items()}
+
+    @property
+    def reads_resources(self) -> bool:
+        return type(self).resources is not Spec.resources
+
+    def all_notes(self) -> list[str]:
+        """Where it has to differ from what was asked for. A part says so by a method `notes`."""
+        return list(dict.fromkeys(note for part in self.walk() for note in getattr(part, "notes", list)()))
+
     def __hash__(self) -> int:
         return hash(self.type)
 

@@ -44,6 +44,12 @@ class Limits(BaseModel):
     )
     max_jobs: PositiveInt = Field(16, description="jobs that run or wait in one process")
 
+    @property
+    def unchecked_bytes(self) -> int:
+        """No body of up to this many bytes can be past a limit on its inputs, so it needs no checking."""
+        counts = self.max_inputs, self.max_nodes, self.max_links, self.max_text_length
+        return min(*counts, self.max_vector_length, 3 * self.max_views)
+
 
 class Settings(Limits, BaseSettings):
     """Serve kernels and models over HTTP.

@@ -2,32 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints, compiled
 from hdag_core.engine.features.vectors import Features
-from hdag_core.errors import LimitError
+from hdag_core.engine.tiles import Threads, Tiles, checked, schedule
 from hdag_core.lazy import lazy
-from hdag_core.runtime import announce, current, run_all, spans
-
-TILE_SECONDS = 0.1  # short enough to stop soon and to share among threads
-TILE_ROWS = 128  # tall enough for BLAS
-TILE_CELLS = 4_000_000
-
-
-@dataclass(frozen=True)
-class Tiles:
-    """A matrix that is ready to be computed, in any order and on any thread.
-
-    `compute(start, stop, width)` gives a new array: rows start to stop, against the first `width` columns.
-    """
-
-    compute: Callable[[int, int, int], Floats]
-    seconds: float  # an estimate for the whole rectangle, on one core
-    memory: float = 0.0  # bytes that one call needs besides its result
+from hdag_core.runtime import announce
 
 
 class Batch(ABC):
@@ -58,15 +41,6 @@ class Batch(ABC):
             return checked(self.self_kernels())
 
 
-def checked(values: Floats) -> Floats:
-    if not _all_finite(values.ravel()):
-        raise LimitError(
-            "a kernel value overflows 64-bit floating point; lower the weights, the decay, the skip or the "
-            "degree, or set a smaller max_size"
-        )
-    return values
-
-
 def each_tile(
     rows: Batch, columns: Batch, use: Callable[[int, int, Floats], None], triangle: bool = False
 ) -> None:
@@ -77,22 +51,13 @@ def each_tile(
     if not rows.size or not columns.size:
         return
     tiles = rows.against(columns)
-    by_time = int(rows.size * TILE_SECONDS / max(tiles.seconds, 1e-9))
-    height = max(1, min(TILE_ROWS, by_time, TILE_CELLS // columns.size))
-    runs = spans(rows.size, height)
-    at_once = min(len(runs), current().threads) if len(runs) > 1 else 1
-    announce(
-        "comparing",
-        tiles.seconds / 2 if triangle and len(runs) > 1 else tiles.seconds,
-        tiles.memory * at_once,
-    )
 
-    def work(run: tuple[int, int]) -> None:
-        start, stop = run
+    def work(start: int, stop: int) -> None:
         with np.errstate(all="ignore"):
             use(start, stop, checked(tiles.compute(start, stop, stop if triangle else columns.size)))
 
-    run_all("comparing", work, runs)
+    for _ in schedule(Threads(work, tiles.seconds, tiles.memory), (rows.size, columns.size), triangle):
+        pass
 
 
 def matrix(rows: Batch, columns: Batch) -> Floats:
@@ -142,14 +107,6 @@ def nearest(rows: Batch, columns: Batch, count: int) -> tuple[Ints, Floats]:
 
     each_tile(rows, columns, keep)
     return indexes, values
-
-
-@compiled
-def _all_finite(values: Floats) -> bool:
-    finite = 0
-    for index in range(len(values)):
-        finite += abs(values[index]) < np.inf
-    return finite == len(values)
 
 
 @compiled

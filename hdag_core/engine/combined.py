@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 
 from hdag_core.engine.arrays import Floats, compiled
-from hdag_core.engine.batch import Batch, Tiles
+from hdag_core.engine.batch import Batch
 from hdag_core.engine.features.vectors import Features, side_by_side
+from hdag_core.engine.tiles import Tiles
 from hdag_core.lazy import lazy
 
 ROUNDING = 1e-14  # so that equal inputs give 1, and not 1.0000000000000002

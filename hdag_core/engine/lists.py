@@ -7,9 +7,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hdag_core.engine.arrays import Floats, Ints
-from hdag_core.engine.batch import Batch, Tiles, weighted_sums
+from hdag_core.engine.batch import Batch, weighted_sums
 from hdag_core.engine.combined import merged
 from hdag_core.engine.features.vectors import Features, side_by_side
+from hdag_core.engine.tiles import Tiles
 from hdag_core.runtime import spans
 
 MEMBERS_AT_ONCE = 256

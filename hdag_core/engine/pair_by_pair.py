@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from hdag_core.engine.arrays import Floats
-from hdag_core.engine.batch import Batch, Tiles
+from hdag_core.engine.batch import Batch
+from hdag_core.engine.tiles import Tiles
 from hdag_core.errors import InputError
 
 CALL_SECONDS = 5e-6  # a guess: nothing is known of the function

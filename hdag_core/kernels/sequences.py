@@ -8,10 +8,10 @@ import numpy as np
 
 from hdag_core.engine.arrays import offsets_of
 from hdag_core.engine.batch import Batch
-from hdag_core.engine.features.index import FeatureBatch
 from hdag_core.engine.features.vectors import keys_of, tallied
 from hdag_core.engine.hdag.batch import HDAGBatch, HDAGRoute
 from hdag_core.engine.hdag.chains import chain_tables
+from hdag_core.engine.listed import FeatureBatch
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.hdag import AttributeWeights, MaxSize, PathKernel, announce_building, as_graph
 from hdag_core.kernels.naming.names import Named

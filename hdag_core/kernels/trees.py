@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import Field, StrictBool
 
 from hdag_core.engine.batch import Batch
-from hdag_core.engine.features.index import FeatureBatch
 from hdag_core.engine.features.vectors import tallied
+from hdag_core.engine.listed import FeatureBatch
 from hdag_core.engine.trees.batch import TreeBatch
 from hdag_core.engine.trees.forest import Forest
 from hdag_core.engine.trees.matching import (

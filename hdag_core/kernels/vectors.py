@@ -8,10 +8,11 @@ import numpy as np
 from pydantic import StrictBool
 
 from hdag_core.engine.arrays import Floats, Keys, offsets_of
-from hdag_core.engine.batch import Batch, Tiles
+from hdag_core.engine.batch import Batch
 from hdag_core.engine.combined import Gaussian, Transformed
-from hdag_core.engine.features.index import FeatureBatch
 from hdag_core.engine.features.vectors import Features
+from hdag_core.engine.listed import FeatureBatch
+from hdag_core.engine.tiles import Tiles
 from hdag_core.errors import InputError
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.naming.names import Named

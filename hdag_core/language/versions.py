@@ -15,7 +15,7 @@ def changed_resources(kernel: Spec, recorded: object) -> list[str]:
     """A sentence for each resource whose installed version is not the one in a model's training record."""
     if not isinstance(recorded, abc.Mapping):
         return []
-    installed = {name: version for part in kernel.walk() for name, version in part.resources().items()}
+    installed = kernel.all_resources()
     return [
         f"the model was trained with {name} {quoted(recorded[name])}, and {quoted(version)} is installed; "
         "scores may shift, so install that version or train the model again"

@@ -9,17 +9,17 @@ from typing import IO, Any
 import numpy as np
 
 from hdag_core.engine.arrays import Floats
-from hdag_core.engine.batch import Batch, checked
+from hdag_core.engine.batch import Batch
 from hdag_core.engine.features.index import WeightTable
 from hdag_core.engine.features.vectors import Features
-from hdag_core.errors import InputError, LimitError, located, quoted
+from hdag_core.engine.tiles import checked
+from hdag_core.errors import InputError, LimitError, located, quoted, renumbered
 from hdag_core.files import written_atomically
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.combinations import some_terms, term_count
 from hdag_core.language.versions import warn_of_changes
 from hdag_core.lazy import lazy
 from hdag_core.learning.labels import Label, positive_class
-from hdag_core.learning.methods.listing import renumbered
 from hdag_core.learning.model_data import ModelData
 from hdag_core.learning.model_file import read_model_data, write_model
 from hdag_core.learning.tasks.base import Answer, task_named

@@ -4,13 +4,13 @@ import pickle
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import cycle
 from typing import Any
 
-from hdag_core.errors import InputError, ResourceError, install_advice, quoted
-from hdag_core.matrices.comparison import Band, ClusterError, Comparison
+from hdag_core.engine.tiles import Banded, Pace, Run
+from hdag_core.errors import ClusterError, InputError, ResourceError, install_advice, quoted
 from hdag_core.runtime import report
 
 try:
@@ -27,12 +27,12 @@ BANDS_A_THREAD = 3
 
 
 class Shipment:
-    """A comparison on its way to the workers. Each gets it once, and reads it once for all its bands."""
+    """Work on its way to the workers. Each gets it once, and prepares it once for all its bands."""
 
     def __init__(self, pickled: bytes) -> None:
         self.pickled = pickled
         self._lock = threading.Lock()
-        self._comparison: Comparison | None = None
+        self._work: Banded | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Shipment, (self.pickled,)
@@ -40,59 +40,71 @@ class Shipment:
     def __sizeof__(self) -> int:
         return len(self.pickled)
 
-    def opened(self) -> Comparison:
+    def opened(self) -> Banded:
         with self._lock:
-            if self._comparison is None:
-                comparison = pickle.loads(self.pickled)
-                _ = comparison.tiles
-                self._comparison = comparison
-            return self._comparison
+            if self._work is None:
+                work = pickle.loads(self.pickled)
+                work.cost()
+                self._work = work
+            return self._work
 
 
 def _estimate(shipment: Shipment) -> float:
-    return shipment.opened().tiles.seconds
+    return shipment.opened().cost()[0]
 
 
-def _band(shipment: Shipment, start: int, stop: int) -> Band:
-    return start, stop, shipment.opened().band(start, stop)
+def _band(shipment: Shipment, start: int, stop: int) -> Any:
+    return shipment.opened().band(start, stop)
 
 
-def cluster_bands(comparison: Comparison, first: int, scheduler: str) -> Iterator[Band]:
-    """The bands from row `first` on, in order. The scheduler hands a lost worker's bands to the others."""
-    with _connected(scheduler) as client:
+class Cluster:
+    """The workers, as a site. The scheduler hands a lost worker's bands to the others."""
+
+    def __init__(self, client: Any, work: Banded) -> None:
+        self.client, self.rows, self.done = client, work.shape[0], 0
         # A task, not scattered data: the scheduler can then make it again if every worker that had it dies.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
-            shipment = client.submit(Shipment, cloudpickle.dumps(comparison), pure=False)
-        done = first
+            self.shipment = client.submit(Shipment, cloudpickle.dumps(work), pure=False)
+        self._result(client.submit(id, self.shipment))  # there are workers from here on
+        self.threads = [worker for worker, count in client.nthreads().items() for _ in range(count)] or [None]
+        self.turns = cycle(self.threads)
 
-        def result(future: Any) -> Any:
-            return _result(client, future, (done, comparison.shape[0]))
+    def pace(self) -> Pace:
+        estimates = [self._submit(_estimate) for _ in self.threads]  # so that all prepare at the same time
+        tallest = -(-self.rows // (BANDS_A_THREAD * len(self.threads)))
+        return Pace(self._result(estimates[0]), BAND_SECONDS, tallest, len(self.threads))
 
-        result(client.submit(id, shipment))  # there are workers from here on
-        threads = [worker for worker, count in client.nthreads().items() for _ in range(count)] or [None]
-        turns = cycle(threads)
+    def results(self, runs: Sequence[Run]) -> Iterator[Any]:
+        waiting, pending = deque(runs), deque[Any]()
+        for start, _ in runs:
+            self.done = start
+            while waiting and len(pending) < BANDS_A_THREAD * len(self.threads):
+                pending.append(self._submit(_band, *waiting.popleft()))
+            yield self._result(pending.popleft())
 
-        def submit(work: Any, *arguments: int) -> Any:
-            # Left alone, the scheduler would keep the tasks on the worker that had the inputs first.
-            worker = next(turns)
-            return client.submit(
-                work, shipment, *arguments, workers=worker, allow_other_workers=bool(worker), pure=False
-            )
+    def _submit(self, work: Any, *arguments: int) -> Any:
+        # Left alone, the scheduler would keep the tasks on the worker that had the inputs first.
+        worker = next(self.turns)
+        return self.client.submit(
+            work, self.shipment, *arguments, workers=worker, allow_other_workers=bool(worker), pure=False
+        )
 
-        estimates = [submit(_estimate) for _ in threads]  # so that all read the inputs at the same time
-        at_once = BANDS_A_THREAD * len(threads)
-        runs = deque(comparison.plan(first, result(estimates[0]), BAND_SECONDS, at_once))
-        pending: deque[Any] = deque()
-        while runs or pending:
-            while runs and len(pending) < at_once:
-                pending.append(submit(_band, *runs.popleft()))
-            band = result(pending.popleft())
-            done = band[1]
-            yield band
+    def _result(self, future: Any) -> Any:
+        """Wait in short turns, so that the caller can stop, and not for ever on an empty cluster."""
+        worker_seen_at = time.monotonic()
+        while True:
+            try:
+                return future.result(timeout=0.5)
+            except TimeoutError:
+                report("comparing", self.done, self.rows)
+            if self.client.nthreads():
+                worker_seen_at = time.monotonic()
+            elif time.monotonic() - worker_seen_at > WORKERLESS_SECONDS:
+                raise ClusterError("the Dask scheduler has no workers; start some with `dask worker ADDRESS`")
 
 
 @contextmanager
-def _connected(scheduler: str) -> Iterator[Any]:
+def cluster_site(work: Banded, scheduler: str) -> Iterator[Cluster]:
     expected = "give the address of a Dask scheduler, such as tcp://127.0.0.1:8786"
     if not isinstance(scheduler, str) or not scheduler.strip():
         raise InputError(f"the scheduler is {quoted(scheduler)}; {expected}", ("scheduler",))
@@ -104,7 +116,7 @@ def _connected(scheduler: str) -> Iterator[Any]:
         found = f"no Dask scheduler answers at {quoted(scheduler)}"
         raise ClusterError(f"{found}; start one with `dask scheduler`, or correct the address") from None
     try:
-        yield client
+        yield Cluster(client, work)
     except distributed.KilledWorker:
         found = "every worker that tried a part of the matrix died"
         raise ClusterError(f"{found}; give the workers more memory, and read their logs") from None
@@ -112,17 +124,3 @@ def _connected(scheduler: str) -> Iterator[Any]:
         raise ClusterError(f"the work on the Dask cluster was cut off ({error}); try again") from None
     finally:
         client.close()
-
-
-def _result(client: Any, future: Any, progress: tuple[int, int]) -> Any:
-    """Wait in short turns, so that the caller can stop, and not for ever on an empty cluster."""
-    worker_seen_at = time.monotonic()
-    while True:
-        try:
-            return future.result(timeout=0.5)
-        except TimeoutError:
-            report("comparing", *progress)
-        if client.nthreads():
-            worker_seen_at = time.monotonic()
-        elif time.monotonic() - worker_seen_at > WORKERLESS_SECONDS:
-            raise ClusterError("the Dask scheduler has no workers; start some with `dask worker ADDRESS`")

@@ -115,9 +115,8 @@ else:
 def parse_kernel(given: str) -> Kernel:
     """The kernel of a --kernel option. A known name is never taken for a file."""
     kernel = _kernel(given)
-    for part in kernel.walk():
-        for remark in getattr(part, "notes", list)():
-            note(remark)
+    for remark in kernel.all_notes():
+        note(remark)
     return kernel
 
 

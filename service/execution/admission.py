@@ -10,7 +10,7 @@ from time import monotonic
 from hdag_core.errors import LimitError
 from hdag_core.runtime import Cost
 from service import metrics
-from service.http.problems import Refusal, busy
+from service.execution.refusals import Refusal, busy
 from service.settings import Limits
 
 LARGE_SECONDS = 0.5

@@ -20,14 +20,14 @@ from typing import Any
 
 import orjson
 from filelock import FileLock, Timeout
-from starlette.responses import Response
 
 from hdag_core.errors import LimitError
 from hdag_core.files import written_atomically
 from hdag_core.runtime import Cost
 from service import metrics
 from service.execution.admission import Capacity, Work
-from service.http.problems import Refusal, busy, problem, problem_for
+from service.execution.dispatch import Reply
+from service.execution.refusals import Refusal, busy
 from service.settings import Settings
 
 ID_PATTERN = r"^[0-9a-f]{32}$"
@@ -46,7 +46,7 @@ def _write(folder: Path, record: Record) -> None:
         file.write(orjson.dumps(record))
 
 
-def _ended(record: Record, reply: Response) -> Record:
+def _ended(record: Record, reply: Reply) -> Record:
     if reply.status_code < 400:
         headers = {name: value for name, value in reply.headers.items() if name != "content-length"}
         kept = {"status": reply.status_code, "headers": headers}
@@ -106,14 +106,14 @@ class JobWork(Work):
 
 
 class Jobs:
-    def __init__(self, settings: Settings, capacity: Capacity) -> None:
+    def __init__(self, settings: Settings, capacity: Capacity, failed: Callable[[Exception], Reply]) -> None:
         self.folder = settings.model_dir / ".jobs"
-        self._settings, self._capacity = settings, capacity
+        self._settings, self._capacity, self._failed = settings, capacity, failed
         self._room = threading.Semaphore(settings.max_jobs)
         self._thread = ThreadPoolExecutor(1, "job")  # one job at a time: it uses every core
         self.interrupted = False
 
-    def submit(self, run: Callable[[Work], Response], route: str, changes_models: bool) -> Record:
+    def submit(self, run: Callable[[Work], Reply], route: str, changes_models: bool) -> Record:
         if not self._room.acquire(blocking=False):
             raise busy(f"{self._settings.max_jobs} jobs are running or waiting (max_jobs)", 10)
         folder = self.folder / secrets.token_hex(16)
@@ -147,11 +147,11 @@ class Jobs:
             with suppress(Timeout), FileLock(folder / "lock", timeout=0):
                 record = self._record(folder)  # it may have ended just now
                 if record["state"] in UNFINISHED:
-                    record = _ended(record, problem(*INTERRUPTED))
+                    record = _ended(record, self._failed(Refusal(*INTERRUPTED)))
                     with suppress(OSError):
                         _write(folder, record)
         if record["state"] == "queued" and (folder / "cancel").exists():
-            return _ended(record, problem(*CANCELLED))
+            return _ended(record, self._failed(Refusal(*CANCELLED)))
         return record
 
     def cancel(self, identity: str) -> None:
@@ -180,7 +180,7 @@ class Jobs:
             raise Refusal(404, f"there is no such job; a job is kept for {kept} after its end") from None
         return record
 
-    def _run(self, run: Callable[[Work], Response], folder: Path, record: Record, alive: FileLock) -> None:
+    def _run(self, run: Callable[[Work], Reply], folder: Path, record: Record, alive: FileLock) -> None:
         work = JobWork(self._capacity, folder, record)
         try:
             # Running first, then the look: a job that was reported as cancelled in the queue never starts.
@@ -195,7 +195,7 @@ class Jobs:
                 with written_atomically(folder / "result") as file:
                     file.write(reply.body)
         except Exception as error:
-            reply = problem_for(error)
+            reply = self._failed(error)
         record = _ended(record, reply)
         metrics.JOBS.labels(record["state"]).inc()
         log.info("job", extra={"fields": {"job": record["id"], "state": record["state"]}})

@@ -19,9 +19,10 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 
 from hdag_core import InputError
+from service.execution.dispatch import SWITCH_SECONDS
 from service.http import routes
 from service.http.middleware import Observed
-from service.http.problems import MEDIA_TYPE, Problem, invalid, problem
+from service.http.problems import MEDIA_TYPE, Problem, invalid, problem, problem_for
 from service.http.routes.status import version
 from service.settings import Settings
 from service.state import Service
@@ -50,7 +51,7 @@ def create_app() -> FastAPI:
     routers = [import_module(f"{routes.__name__}.{name}").router for name in names]
     app.router.routes[:0] = [route for router in routers for route in router.routes]
     app.add_middleware(Observed)
-    app.state.service = Service(Settings())
+    app.state.service = Service(Settings(), problem_for)
     describe = app.openapi
     app.openapi = lambda: _with_problems(describe())  # type: ignore[method-assign]
     return app
@@ -59,8 +60,7 @@ def create_app() -> FastAPI:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     service: Service = app.state.service
-    # A probe needs the GIL several times, and waits this long each time that a busy thread has it.
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(SWITCH_SECONDS)
     # Inputs are millions of small objects without cycles. By default, looking for cycles doubles their cost.
     gc.set_threshold(50_000, 20, 20)
     if threading.current_thread() is threading.main_thread():

@@ -1,7 +1,7 @@
 """From the bytes on the wire to a JSON document, within the limits."""
 
 import json
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import orjson
@@ -9,15 +9,13 @@ from starlette.requests import Request
 
 from hdag_core.runtime import Cost, announce
 from service.execution.admission import Work, size
-from service.http.problems import Refusal
+from service.execution.refusals import CLIENT_GONE, Refusal
 
 # Measured on graphs, from bytes to validated inputs.
 SECONDS_A_VALUE, BYTES_A_VALUE = 1.5e-6, 200
 # Brackets and line ends inside strings stand for the nodes of trees and the words of CoNLL-U.
 VALUES_A_MARK = {b",": 1, b"[": 1, b"{": 2, b"(": 1, b"\\n": 4}
 BRIEF_BYTES = 1 << 18  # orjson holds the GIL, for about a millisecond at this size
-
-CLIENT_GONE = 499, "the client has gone"
 
 
 def require_json(headers: dict[bytes, bytes]) -> None:
@@ -33,25 +31,31 @@ def too_large(found: str, limit: int, setting: str) -> Refusal:
     )
 
 
-async def receive(request: Request, check: Callable[[int], None] | None = None) -> bytes:
-    """The whole body. `check` gets its length so far, after each piece."""
-    pieces, length = [], 0
-    while True:
-        message = await request.receive()
-        if message["type"] == "http.disconnect":
-            raise Refusal(*CLIENT_GONE)
-        pieces.append(message.get("body", b""))
-        length += len(pieces[-1])
-        if check:
-            check(length)
-        if not message.get("more_body"):
-            return b"".join(pieces)
+@dataclass(slots=True)
+class Sender:
+    """The client of a request with a body. `setting` limits the body's length."""
 
+    request: Request
+    length: int
+    setting: str
 
-def admit_length(work: Work, setting: str, length: int) -> None:
-    if length > (limit := getattr(work.limits, setting)):
-        raise too_large(f"{length:,} or more", limit, setting)
-    work.admit(Cost("receiving the body", 0.0, 2.0 * length))
+    async def body(self, work: Work | None) -> bytes:
+        pieces, length = [], 0
+        while True:
+            message = await self.request.receive()
+            if message["type"] == "http.disconnect":
+                raise Refusal(*CLIENT_GONE)
+            pieces.append(message.get("body", b""))
+            length += len(pieces[-1])
+            if work:
+                if length > (limit := getattr(work.limits, self.setting)):
+                    raise too_large(f"{length:,} or more", limit, self.setting)
+                work.admit(Cost("receiving the body", 0.0, 2.0 * length))
+            if not message.get("more_body"):
+                return b"".join(pieces)
+
+    async def gone(self) -> object:
+        return await self.request.receive()  # after the body, only a disconnection can come
 
 
 def parse_json(body: bytes) -> Any:

@@ -5,7 +5,7 @@ from hmac import compare_digest
 from fastapi import Request, Security
 from fastapi.security import HTTPBearer
 
-from service.http.problems import Refusal
+from service.execution.refusals import Refusal
 
 
 def authorize(request: Request, change: bool = False) -> None:

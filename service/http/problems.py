@@ -10,13 +10,15 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from starlette.responses import Response
 
-from hdag_core.errors import HDAGError, InputError, faults, pointer
-from hdag_core.matrices.comparison import ClusterError
+from hdag_core.errors import ClusterError, HDAGError, InputError, faults, pointer
+from service.execution.refusals import Refusal
 from service.http.replies import json_reply
+from service.storage.versions import NotStored
 
 MEDIA_TYPE = "application/problem+json"
 MOST_FAULTS = 20
 LONGEST_TEXT = 1000  # a pointer can hold a user's key, which may be of any length
+_WHERE_TO_LOOK = {"model": "; GET /models lists them, POST /models trains one"}
 
 log = logging.getLogger("hdag")
 
@@ -31,19 +33,6 @@ class Problem(BaseModel):
     status: int
     detail: str
     errors: list[Fault] = []
-
-
-class Refusal(Exception):
-    """A request that gets another status than 422, which is that of every InputError."""
-
-    def __init__(self, status: int, detail: str, headers: abc.Mapping[str, str] | None = None) -> None:
-        super().__init__(detail)
-        self.status, self.detail, self.headers = status, detail, headers
-
-
-def busy(detail: str, seconds: float) -> Refusal:
-    wait = max(1, round(seconds))
-    return Refusal(429, f"{detail}; try again in {wait} s", {"Retry-After": str(wait)})
 
 
 def problem(
@@ -71,6 +60,8 @@ def problem_for(error: Exception) -> Response:
     match error:
         case Refusal():
             return problem(error.status, error.detail, error.headers)
+        case NotStored():
+            return problem(404, f"{error}{_WHERE_TO_LOOK.get(error.missing, '')}")
         case ValidationError():
             return invalid(faults(error))
         case InputError():

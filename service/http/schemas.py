@@ -72,8 +72,7 @@ class WithNotes(BaseModel):
 
 
 def with_notes(kernel: Kernel, reply: dict[str, Any]) -> dict[str, Any]:
-    notes = dict.fromkeys(note for part in kernel.walk() for note in getattr(part, "notes", list)())
-    return {**reply, "notes": list(notes)} if notes else reply
+    return {**reply, "notes": notes} if (notes := kernel.all_notes()) else reply
 
 
 class JobStatus(BaseModel):

@@ -50,12 +50,6 @@ def _sized_list(value: Any, info: ValidationInfo) -> Any:
     return value
 
 
-def shortest_excess(limits: Limits) -> int:
-    """No body of up to this many bytes can be past a limit here, so it needs no checking."""
-    counts = limits.max_inputs, limits.max_nodes, limits.max_links, limits.max_text_length
-    return min(*counts, limits.max_vector_length, 3 * limits.max_views)
-
-
 # Validate these with the Limits as the context.
 SizedInput = Annotated[Input, BeforeValidator(_sized_input)]
 SizedList = Annotated[list[Item], Field(fail_fast=True), BeforeValidator(_sized_list)]

@@ -18,9 +18,8 @@ from hdag_core.learning.model_file import write_model
 from hdag_core.runtime import Cost, current, running
 from service import metrics
 from service.execution.admission import MemoryTally, size
-from service.execution.event_loop import is_predictable, leave_event_loop
-from service.http.schemas import with_notes
-from service.storage.versions import ModelStore, Summary
+from service.execution.dispatch import is_predictable, leave_event_loop
+from service.storage.versions import Summary, VersionedStore
 
 SMALLEST_MODEL = 1 << 16
 
@@ -37,7 +36,7 @@ class LoadedModel:
 
 
 class Models:
-    def __init__(self, store: ModelStore, memory: int) -> None:
+    def __init__(self, store: VersionedStore, memory: int) -> None:
         self.store = store
         self._loaded: LRUCache[FileIdentity, LoadedModel] = LRUCache(memory, lambda loaded: loaded.memory)
         self._loading: WeakValueDictionary[FileIdentity, threading.Semaphore] = WeakValueDictionary()
@@ -68,7 +67,8 @@ class Models:
             "support": len(model.support),
             "training": dict(model.training),
         }
-        summary = with_notes(model.kernel, summary)
+        if notes := model.kernel.all_notes():
+            summary["notes"] = notes
         commit()
         if stored := self.store.add(name, file.getvalue(), summary, only_first):
             version, state = self.store.find(name, stored["version"])

@@ -1,6 +1,6 @@
-"""The model folder, which any number of processes may share.
+"""A folder of named, numbered files, which any number of processes may share.
 
-Version N of a model is NAME/N.hdag. Its summary, NAME/N.json, is written first and is emptied rather than
+Version N of a name is NAME/N.SUFFIX. Its summary, NAME/N.json, is written first and is emptied rather than
 removed on deletion, so the highest such file is the highest number ever given.
 """
 
@@ -16,37 +16,44 @@ from filelock import FileLock
 
 from hdag_core.errors import InputError, quoted
 from hdag_core.files import sync_folder, written_atomically
-from service.http.problems import Refusal
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
-_FILE = re.compile(r"([1-9][0-9]*)\.(hdag|json)")
+_FILE = re.compile(r"([1-9][0-9]*)\.(\w+)")
 
 Summary = dict[str, Any]
 
 
-def check_name(name: str) -> str:
+class NotStored(LookupError):
+    def __init__(self, detail: str, missing: str) -> None:
+        super().__init__(detail)
+        self.missing = missing  # the kind of thing, such as "model" or "version"
+
+
+def check_name(name: str, noun: str = "model") -> str:
     if not re.fullmatch(NAME_PATTERN, name):
         raise InputError(
-            f"{quoted(name)} cannot name a model; use up to 64 letters, digits, dots, dashes and "
+            f"{quoted(name)} cannot name a {noun}; use up to 64 letters, digits, dots, dashes and "
             "underscores, starting with a letter or a digit"
         )
     return name
 
 
-class ModelStore:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+class VersionedStore:
+    def __init__(self, folder: Path, noun: str = "model", suffix: str = "hdag") -> None:
+        self.folder, self.noun, self.suffix = folder, noun, suffix
         self._newest: dict[str, int] = {}
 
-    def path(self, name: str, version: int, kind: str = "hdag") -> str:
-        return f"{self.folder}/{name}/{version}.{kind}"  # a Path would cost a prediction 10% more
+    def path(self, name: str, version: int, kind: str = "") -> str:
+        return (
+            f"{self.folder}/{name}/{version}.{kind or self.suffix}"  # a Path would cost a prediction 10% more
+        )
 
     def names(self) -> list[str]:
         found = [name for name in _listing(self.folder) if re.fullmatch(NAME_PATTERN, name)]
         return sorted(name for name in found if self.versions(name))
 
     def versions(self, name: str) -> list[int]:
-        return self._numbers(name, "hdag")
+        return self._numbers(name, self.suffix)
 
     def ever_had(self, name: str) -> bool:
         return bool(self._numbers(name, "json"))
@@ -66,11 +73,11 @@ class ModelStore:
         except FileNotFoundError:
             raise self.unknown(name, version) from None
 
-    def unknown(self, name: str, version: int | None) -> Refusal:
+    def unknown(self, name: str, version: int | None) -> NotStored:
         if version and (versions := self.versions(name)):
             known = ", ".join(map(str, versions[-20:]))
-            return Refusal(404, f"the model {name!r} has no version {version}; it has: {known}")
-        return Refusal(404, f"there is no model {name!r}; GET /models lists them, POST /models trains one")
+            return NotStored(f"the {self.noun} {name!r} has no version {version}; it has: {known}", "version")
+        return NotStored(f"there is no {self.noun} {name!r}", self.noun)
 
     def summary(self, name: str, version: int | None = None) -> Summary:
         version, _ = self.find(name, version)
@@ -81,7 +88,7 @@ class ModelStore:
         return {"name": name, "version": version, **stored, "versions": self.versions(name)}
 
     def add(self, name: str, content: bytes, summary: Summary, only_first: bool = False) -> Summary | None:
-        """Store a model file as the next version; with `only_first`, unless there ever was one."""
+        """Store a file as the next version; with `only_first`, unless there ever was one."""
         folder = self.folder / name
         folder.mkdir(parents=True, exist_ok=True)
         sync_folder(self.folder)
@@ -92,14 +99,16 @@ class ModelStore:
             version = max([0, *self._numbers(name, "json"), *self.versions(name)]) + 1
             if only_first and version > 1:
                 return None
-            model_file, summary_file = (Path(self.path(name, version, kind)) for kind in ("hdag", "json"))
+            stored_file, summary_file = (
+                Path(self.path(name, version, kind)) for kind in (self.suffix, "json")
+            )
             try:
                 with written_atomically(summary_file) as file:
                     file.write(orjson.dumps(summary))
-                with written_atomically(model_file) as file:
+                with written_atomically(stored_file) as file:
                     file.write(content)
             except OSError:
-                if not model_file.exists():
+                if not stored_file.exists():
                     summary_file.unlink(missing_ok=True)
                 raise
             return {"name": name, "version": version, **summary, "versions": self.versions(name)}

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from hdag_core import kernel_from_spec
 from hdag_core.engine import batch as batches
+from hdag_core.engine import tiles
 from hdag_core.engine.features.vocabulary import Vocabulary
 from hdag_core.kernels.base import KERNELS as REGISTRY
 from hdag_core.runtime import running
@@ -63,7 +64,7 @@ def test_the_normalised_diagonal_is_one(kernel, inputs):
 def test_tiles_and_threads_change_nothing(name, kernel, monkeypatch):
     inputs = examples_for(name, 40)
     expected = kernel.gram(inputs, workers=1)
-    monkeypatch.setattr(batches, "TILE_ROWS", 7)
+    monkeypatch.setattr(tiles, "TILE_ROWS", 7)
     assert_allclose(kernel.gram(inputs, workers=3), expected, **CLOSE)
     assert_allclose(kernel.gram(inputs[::-1], inputs, workers=3), expected[::-1], **CLOSE)
 

@@ -14,7 +14,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from hdag_core import HDAGKernel, InputError, train
+from hdag_core import ClusterError, HDAGKernel, InputError, train
+from hdag_core.engine import tiles
 from hdag_core.learning.methods import screening
 from hdag_core.matrices import cluster as cluster_module
 from hdag_core.matrices import comparison
@@ -73,7 +74,7 @@ def test_neighbors_are_the_largest_cells(columns, top_k):
     ("rows", "columns"), [(TEXTS, None), (TEXTS, TEXTS[:7]), ([], None), (TEXTS[:2], [])]
 )
 def test_the_file_holds_the_matrix_and_nothing_is_left_beside_it(tmp_path, monkeypatch, rows, columns):
-    monkeypatch.setattr(comparison, "TILE_ROWS", 16)
+    monkeypatch.setattr(tiles, "TILE_ROWS", 16)
     assert write_gram(tmp_path / "k.npy", KERNEL, rows, columns) == 0
     np.testing.assert_allclose(np.load(tmp_path / "k.npy"), KERNEL.gram(rows, columns), atol=1e-12)
     assert [path.name for path in tmp_path.iterdir()] == ["k.npy"]
@@ -234,13 +235,13 @@ def test_a_cluster_that_loses_its_workers_or_its_scheduler_says_so(cluster, monk
     monkeypatch.setattr(cluster_module, "WORKERLESS_SECONDS", 0.2)
     for worker in cluster.processes[1:]:
         worker.kill()
-    with pytest.raises(comparison.ClusterError, match="no workers"):
+    with pytest.raises(ClusterError, match="no workers"):
         gram(KERNEL, TEXTS, scheduler=cluster.address)
     monkeypatch.setattr(cluster_module, "WORKERLESS_SECONDS", 60)
     monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 2)
     with (
         running(watch=lambda *_: cluster.processes[0].kill()),
-        pytest.raises(comparison.ClusterError, match="cut off"),
+        pytest.raises(ClusterError, match="cut off"),
     ):
         gram(KERNEL, TEXTS, scheduler=cluster.address)
 
@@ -249,7 +250,7 @@ def test_a_wrong_address_is_named(monkeypatch):
     monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 0.3)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
-        with pytest.raises(comparison.ClusterError, match="no Dask scheduler answers"):
+        with pytest.raises(ClusterError, match="no Dask scheduler answers"):
             gram(KERNEL, ["a"], scheduler=f"tcp://127.0.0.1:{silent.getsockname()[1]}")
     for address in ("", "nonsense://127.0.0.1:1"):
         with pytest.raises(InputError, match="address"):

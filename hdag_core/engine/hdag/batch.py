@@ -6,12 +6,14 @@ from typing import Literal, Self
 import numpy as np
 
 from hdag_core.engine.arrays import Flags, Floats, Ints, offsets_of
-from hdag_core.engine.batch import TILE_SECONDS, Batch, Tiles
-from hdag_core.engine.features.index import INDEX_SECONDS, FeatureBatch
+from hdag_core.engine.batch import Batch
+from hdag_core.engine.features.index import INDEX_SECONDS
 from hdag_core.engine.features.vectors import Features
 from hdag_core.engine.hdag.listing import FEATURES, STEPS, count_entries, list_features
 from hdag_core.engine.hdag.pairwise import RowPlan, pair_values, plan_rows, row_bytes
 from hdag_core.engine.hdag.tables import AllGraphs, Tables
+from hdag_core.engine.listed import FeatureBatch
+from hdag_core.engine.tiles import TILE_SECONDS, Tiles
 from hdag_core.errors import LimitError
 from hdag_core.lazy import lazy
 from hdag_core.runtime import announce, current, run_all, spans

@@ -6,7 +6,6 @@ Listing its features takes less time than calling a batch's steps does, so one c
 import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints, Keys, compiled
-from hdag_core.engine.features.index import FeatureBatch
 from hdag_core.engine.features.vectors import Features, row_squares
 from hdag_core.engine.hdag.batch import ALWAYS_LISTED_STEPS, LISTING_SECONDS, SMALLEST_VALUE, HDAGBatch
 from hdag_core.engine.hdag.listing import FEATURES, STEPS, count_entries, list_features
@@ -24,6 +23,7 @@ from hdag_core.engine.hdag.tables import (
     fill_tables,
     measure_tables,
 )
+from hdag_core.engine.listed import FeatureBatch
 from hdag_core.lazy import lazy
 from hdag_core.runtime import announce
 

@@ -10,9 +10,10 @@ from typing import Self
 import numpy as np
 
 from hdag_core.engine.arrays import Floats, Int32s, Ints
-from hdag_core.engine.batch import TILE_SECONDS, Batch, Tiles, checked
+from hdag_core.engine.batch import Batch
 from hdag_core.engine.features.index import FeatureIndex, WeightTable
 from hdag_core.engine.features.vectors import Features, tallied
+from hdag_core.engine.tiles import TILE_SECONDS, Tiles, checked
 from hdag_core.engine.trees.index import WIDE, SubtreeIndex
 from hdag_core.engine.trees.matching import DEPENDENCY, PARTIAL, Matching
 from hdag_core.engine.trees.rows import ROW_NODE, add_excess

@@ -29,9 +29,6 @@ class Learner(ABC):
     def model(self, goal: Goal) -> Model: ...
 
     def _model(self, goal: Goal, support: Ints, solution: Solution, **fields: Any) -> Model:
-        resources = {
-            name: version for part in self.kernel.walk() for name, version in part.resources().items()
-        }
         return Model(
             kernel=self.kernel,
             task=goal.task.name,
@@ -44,7 +41,7 @@ class Learner(ABC):
                 "method": self.method,
                 "examples": len(goal),
                 "C": goal.C,
-                "resources": resources,
+                "resources": self.kernel.all_resources(),
             },
             **fields,
         )

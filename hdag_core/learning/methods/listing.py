@@ -1,7 +1,6 @@
 """The training inputs' listed features, as a sparse matrix for a linear solver."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.sparse import csr_array, hstack, vstack
@@ -9,7 +8,7 @@ from scipy.sparse import csr_array, hstack, vstack
 from hdag_core.engine.arrays import Floats, Ints, Keys, offsets_of
 from hdag_core.engine.features.vectors import Features
 from hdag_core.engine.features.vocabulary import Vocabulary
-from hdag_core.errors import InputError
+from hdag_core.errors import renumbered
 from hdag_core.kernels.base import Kernel
 from hdag_core.runtime import announce, report, spans
 from hdag_core.structures.base import Structure
@@ -18,18 +17,6 @@ ENTRY_BYTES = 52  # at the peak, for one feature of one input: ours, a working s
 SAMPLE = 64
 ENTRIES_AT_ONCE = 2_000_000
 STRONGEST = 100
-
-
-@contextmanager
-def renumbered(indexes: Sequence[int] | Ints, *steps: str) -> Iterator[None]:
-    """Make an error about one of some chosen inputs name its place among all. `steps` lead to its index."""
-    try:
-        yield
-    except InputError as error:
-        before, rest = error.location[: len(steps)], error.location[len(steps) :]
-        if before == steps and rest and isinstance(rest[0], int):
-            error.location = (int(indexes[rest[0]]), *rest[1:])
-        raise
 
 
 def features_an_input(kernel: Kernel, inputs: Sequence[Structure]) -> float | None:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hdag_core.engine.arrays import Floats, Ints
+from hdag_core.errors import renumbered
 from hdag_core.kernels.base import Kernel
-from hdag_core.learning.methods.listing import renumbered
 from hdag_core.learning.solvers.matrix import check_size
 from hdag_core.matrices.comparison import Comparison
 from hdag_core.matrices.in_memory import gram

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints
-from hdag_core.errors import InputError, located
+from hdag_core.errors import InputError, located, renumbered
 from hdag_core.learning.labels import members_of
 from hdag_core.learning.methods.learners import Learner
-from hdag_core.learning.methods.listing import renumbered
 from hdag_core.learning.model import INPUTS_AT_ONCE, Model
 from hdag_core.learning.seeds import shuffler
 from hdag_core.learning.solvers.matrix import Solution, one_vs_rest

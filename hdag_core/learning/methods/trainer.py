@@ -9,13 +9,13 @@ import numpy as np
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from hdag_core.engine.arrays import Floats
-from hdag_core.errors import InputError, located, quoted
+from hdag_core.errors import InputError, located, quoted, renumbered
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.combinations import some_terms, term_count
 from hdag_core.lazy import lazy
 from hdag_core.learning.folds import Split
 from hdag_core.learning.methods.learners import Learner, LinearLearner, MatrixLearner
-from hdag_core.learning.methods.listing import ENTRY_BYTES, Listing, features_an_input, list_all, renumbered
+from hdag_core.learning.methods.listing import ENTRY_BYTES, Listing, features_an_input, list_all
 from hdag_core.learning.methods.nystrom import CELL_BYTES, SQUARE_BYTES, Projection
 from hdag_core.learning.methods.screening import ScreeningLearner
 from hdag_core.learning.model import Model

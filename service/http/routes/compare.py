@@ -17,7 +17,7 @@ from hdag_core.matrices import in_memory
 from hdag_core.runtime import announce, report, spans
 from hdag_core.structures.base import Count
 from hdag_core.structures.shapes import Input
-from service.execution.event_loop import leave_event_loop
+from service.execution.dispatch import leave_event_loop
 from service.http.computation import TheCall, computation
 from service.http.replies import Reply, to_json
 from service.http.schemas import Body, BodyWithKernel, WithNotes, examples, with_notes

@@ -5,11 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Request, Response
 
 from service.execution.jobs import ID_PATTERN, UNFINISHED
+from service.execution.refusals import Refusal
+from service.http.dependencies import TheService
 from service.http.keys import MAY_USE, authorize
-from service.http.problems import MEDIA_TYPE, Refusal
+from service.http.problems import MEDIA_TYPE
 from service.http.replies import file_reply, json_reply
 from service.http.schemas import JobStatus, job_status
-from service.state import TheService
 
 router = APIRouter(tags=["Jobs"], dependencies=MAY_USE)
 

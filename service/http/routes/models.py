@@ -12,12 +12,11 @@ from pydantic import BaseModel, Field
 from hdag_core import Model
 from hdag_core.formats.models import open_model
 from service.http.computation import Call, TheCall, computation
+from service.http.dependencies import TheServiceWithDemo
 from service.http.keys import MAY_CHANGE, MAY_USE
-from service.http.problems import Refusal
 from service.http.replies import file_reply, json_reply
 from service.http.schemas import WithNotes
-from service.state import TheServiceWithDemo
-from service.storage.versions import NAME_PATTERN, check_name
+from service.storage.versions import NAME_PATTERN, NotStored, check_name
 
 router = APIRouter(tags=["Models"])
 
@@ -55,7 +54,7 @@ def list_models(service: TheServiceWithDemo) -> Response:
     """The newest version of each model."""
     summaries = []
     for name in service.models.store.names():
-        with suppress(Refusal):  # deleted meanwhile
+        with suppress(NotStored):  # deleted meanwhile
             summaries.append(service.models.store.summary(name))
     return json_reply({"models": summaries})
 

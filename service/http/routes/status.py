@@ -13,13 +13,12 @@ from hdag_core.language.resources import available
 from hdag_core.mappings.base import MAPPINGS
 from hdag_core.mappings.text.parsed import AttributeMapping
 from hdag_core.specs import Spec
-from service.execution.event_loop import reads_resources
+from service.execution.refusals import Refusal
+from service.http.dependencies import TheService
 from service.http.keys import MAY_USE
-from service.http.problems import Refusal
 from service.http.replies import json_reply
 from service.metrics import exposition
 from service.settings import Limits
-from service.state import TheService
 
 router = APIRouter(tags=["Status"])
 
@@ -39,7 +38,7 @@ def version() -> str:
 
 def is_available(preset: str) -> bool:
     """Told from the resources' versions, so that none has to be loaded."""
-    return all(map(_has_resources, filter(reads_resources, kernel_from_spec(preset).walk())))
+    return all(_has_resources(part) for part in kernel_from_spec(preset).walk() if part.reads_resources)
 
 
 def _has_resources(part: Spec) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from service.storage.demo import install_demo
 from service.storage.models import Models
-from service.storage.versions import ModelStore
+from service.storage.versions import VersionedStore
 from tests.support.outside import ROOT
 
 KILLS = 100
@@ -22,7 +22,7 @@ def content_for(token):
 
 
 def write_until_killed(folder, acknowledgements, writer):
-    store = ModelStore(folder)
+    store = VersionedStore(folder)
     for count in itertools.count():
         token = f"{writer}-{count};"
         version = store.add("m", content_for(token), {"token": token})["version"]
@@ -54,7 +54,7 @@ def test_kills_lose_no_acknowledged_model_and_show_no_partial_one(tmp_path):
     acknowledged = [line.split() for line in lines if line != "torn"]
     assert "torn" in lines and acknowledged
 
-    store = ModelStore(tmp_path)
+    store = VersionedStore(tmp_path)
     tokens = {version: store.summary("m", version)["token"] for version in store.versions("m")}
     assert all(tokens[int(version)] == token for version, token in acknowledged)
     assert all(Path(store.path("m", v)).read_bytes() == content_for(token) for v, token in tokens.items())
@@ -64,7 +64,7 @@ def test_kills_lose_no_acknowledged_model_and_show_no_partial_one(tmp_path):
 
 
 def test_the_newest_version_is_found_past_deleted_ones(tmp_path):
-    reader, writer = ModelStore(tmp_path), ModelStore(tmp_path)
+    reader, writer = VersionedStore(tmp_path), VersionedStore(tmp_path)
     writer.add("m", b"", {})
     assert reader.find("m")[0] == 1
     writer.add("m", b"", {})
@@ -75,7 +75,7 @@ def test_the_newest_version_is_found_past_deleted_ones(tmp_path):
 
 
 def test_a_deleted_demo_is_not_installed_again(tmp_path):
-    models = Models(ModelStore(tmp_path), 1 << 30)
+    models = Models(VersionedStore(tmp_path), 1 << 30)
     install_demo(models)
     install_demo(models)
     assert models.store.versions("demo") == [1]
