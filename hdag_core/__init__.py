@@ -4,9 +4,10 @@ The names below are the public surface. Everything else may change.
 """
 
 from hdag_core.errors import ClusterError, HDAGError, InputError, LimitError, ModelFileError, ResourceError
-from hdag_core.explaining.evidence import evidence, strongest_features
-from hdag_core.explaining.similarity import explain
-from hdag_core.formats.examples import Example
+from hdag_core.explaining.evidence import Evidence, Neighbor, Weighted, evidence, strongest_features
+from hdag_core.explaining.results import Feature, Term
+from hdag_core.explaining.similarity import Explanation, explain
+from hdag_core.formats.examples import DataFileError, Example
 from hdag_core.formats.reading import read_examples
 from hdag_core.kernels.base import Kernel, kernel_from_spec
 from hdag_core.kernels.combinations import PolynomialKernel, PreferenceKernel, ProductKernel, SumKernel
@@ -17,13 +18,15 @@ from hdag_core.kernels.trees import DependencyKernel, PartialTreeKernel, SubsetT
 from hdag_core.kernels.vectors import LinearKernel, RBFKernel, SigmoidKernel
 from hdag_core.language.versions import ResourceVersionWarning
 from hdag_core.learning.evaluation import evaluate, evaluate_gram
-from hdag_core.learning.model import Model
+from hdag_core.learning.metrics import ClassMetrics, Evaluation
+from hdag_core.learning.model import Model, Ranked
 from hdag_core.learning.tasks.classification import Prediction
 from hdag_core.learning.training import train
 from hdag_core.mappings.base import Mapping
 from hdag_core.matrices.in_memory import gram, neighbors
 from hdag_core.matrices.on_disk import write_gram
 from hdag_core.roles.labeller import RoleLabeller
+from hdag_core.structures.base import Structure
 from hdag_core.structures.conllu import Conllu
 from hdag_core.structures.graph import Graph
 from hdag_core.structures.proposition import Proposition
@@ -35,10 +38,16 @@ from hdag_core.structures.views import Views
 
 __all__ = [
     "BagKernel",
+    "ClassMetrics",
     "ClusterError",
     "Conllu",
+    "DataFileError",
     "DependencyKernel",
+    "Evaluation",
+    "Evidence",
     "Example",
+    "Explanation",
+    "Feature",
     "Graph",
     "HDAGError",
     "HDAGKernel",
@@ -49,6 +58,7 @@ __all__ = [
     "Mapping",
     "Model",
     "ModelFileError",
+    "Neighbor",
     "PairSimilarityKernel",
     "PartialTreeKernel",
     "PolynomialKernel",
@@ -57,19 +67,23 @@ __all__ = [
     "ProductKernel",
     "Proposition",
     "RBFKernel",
+    "Ranked",
     "ResourceError",
     "ResourceVersionWarning",
     "RoleLabeller",
     "SequenceKernel",
     "SigmoidKernel",
+    "Structure",
     "SubsetTreeKernel",
     "SubtreeKernel",
     "SumKernel",
+    "Term",
     "Text",
     "Tokens",
     "Tree",
     "Vector",
     "Views",
+    "Weighted",
     "evaluate",
     "evaluate_gram",
     "evidence",

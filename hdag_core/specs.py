@@ -4,11 +4,13 @@ import builtins
 import difflib
 import pkgutil
 from collections.abc import Iterator
+from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
+from pydantic.json_schema import GenerateJsonSchema
 
 from hdag_core.errors import InputError, quoted
 from hdag_core.lazy import lazy
@@ -84,6 +86,15 @@ class Registry(Generic[Kind]):
             entry_point.load()
         return self._classes
 
+    def schemas(self) -> dict[str, dict[str, Any]]:
+        """Each type's options as a JSON schema, with their defaults, ranges and help."""
+        return {name: _schema(cls) for name, cls in sorted(self.classes.items())}
+
+    def field_schema(self) -> dict[str, Any]:
+        """Of a field that takes any of the types. `x-spec` says where their own schemas are."""
+        by_type = {"type": "object", "properties": {"type": {"type": "string"}}, "required": ["type"]}
+        return {"anyOf": [{"type": "string"}, by_type], "x-spec": self.noun}
+
     def build(self, spec: object, other_names: tuple[str, ...] = ()) -> Kind:
         """The object for a type's name or a JSON object."""
         if isinstance(spec, str):
@@ -103,6 +114,35 @@ class Registry(Generic[Kind]):
         close = difflib.get_close_matches(name[:60].lower(), names, n=1)
         hint = f" (did you mean {close[0]!r}?)" if close else ""
         raise InputError(f"unknown {self.noun} {quoted(name)}{hint}; choose from: {', '.join(names)}")
+
+
+@cache
+def _schema(cls: type[Spec]) -> dict[str, Any]:
+    schema = cls.model_json_schema(schema_generator=_AnyOptions, ref_template="{model}")
+    definitions = schema.pop("$defs", {})
+    return {**_written_out(schema, definitions), "required": ["type", *schema.get("required", ())]}
+
+
+class _AnyOptions(GenerateJsonSchema):
+    """A user's own class may have options that JSON cannot describe."""
+
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}
+
+    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> dict[str, Any]:
+        return {}
+
+
+def _written_out(part: Any, definitions: dict[str, Any]) -> Any:
+    """Without references, so that it can stand anywhere. One that refers to itself allows anything."""
+    if isinstance(part, list):
+        return [_written_out(item, definitions) for item in part]
+    if not isinstance(part, dict):
+        return part
+    if isinstance(name := part.get("$ref"), str):
+        others = {other: schema for other, schema in definitions.items() if other != name}
+        own = {key: value for key, value in part.items() if key != "$ref"}
+        return _written_out(definitions.get(name, {}) | own, others)
+    return {key: _written_out(value, definitions) for key, value in part.items()}
 
 
 def _depth(document: object) -> int:

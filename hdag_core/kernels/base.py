@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import orjson
-from pydantic import BeforeValidator, SerializeAsAny, StrictBool, ValidationError, WithJsonSchema
+from pydantic import BeforeValidator, Field, SerializeAsAny, StrictBool, ValidationError, WithJsonSchema
 
 from hdag_core.engine.arrays import Floats
 from hdag_core.engine.batch import Batch, matrix
@@ -38,10 +38,14 @@ class Kernel(Spec):
                 return float(len(a.text) == len(b.text))
     """
 
-    normalize: StrictBool = True
-    view: String | None = None
-    lists: Literal["aligned", "all"] = "aligned"
-    map: Mappings = ()
+    normalize: StrictBool = Field(
+        default=True, description="Divide by the roots of the two inputs' values with themselves."
+    )
+    view: String | None = Field(default=None, description="The view to read, if the inputs are views.")
+    lists: Literal["aligned", "all"] = Field(
+        default="aligned", description="How the members of two views meet: by position, or all with all."
+    )
+    map: Mappings = Field(default=(), description="The mappings that rewrite each input first, in order.")
 
     # Whether a self-kernel costs enough to cache, and depends on nothing but the fields and the input.
     cacheable: ClassVar[bool] = True
@@ -200,12 +204,7 @@ AnyKernel = Annotated[
     SerializeAsAny[Kernel],
     BeforeValidator(_as_kernel),
     WithJsonSchema(
-        {
-            "description": "A type's name, a preset's name, or an object with a type and its options.",
-            "anyOf": [
-                {"type": "string"},
-                {"type": "object", "properties": {"type": {"type": "string"}}, "required": ["type"]},
-            ],
-        }
+        KERNELS.field_schema()
+        | {"description": "A type's name, a preset's name, or an object with a type and its options."}
     ),
 ]

@@ -17,7 +17,9 @@ from hdag_core.structures.base import Structure, Weight
 
 
 class Combination(Kernel):
-    normalize: StrictBool = False  # so that the weights count
+    normalize: StrictBool = Field(
+        default=False, description="Normalise the whole. It is off by default, so that the weights count."
+    )
     cacheable: ClassVar[bool] = False  # its parts cache their own
 
     @property
@@ -27,14 +29,16 @@ class Combination(Kernel):
 
 
 class ManyTerms(Combination):
-    terms: Annotated[tuple[AnyKernel, ...], Field(min_length=1, max_length=256)]
+    terms: Annotated[tuple[AnyKernel, ...], Field(min_length=1, max_length=256)] = Field(
+        description="The kernels to combine."
+    )
 
     def fit_parts(self, inputs: Sequence[Structure]) -> dict[str, Any]:
         return {"terms": tuple(term.fit(inputs) for term in self.terms)}
 
 
 class OneTerm(Combination):
-    of: AnyKernel
+    of: AnyKernel = Field(description="The inner kernel.")
 
     def fit_parts(self, inputs: Sequence[Structure]) -> dict[str, Any]:
         return {"of": self.of.fit(inputs)}
@@ -44,7 +48,7 @@ class SumKernel(ManyTerms):
     """The weighted sum of its terms."""
 
     type: Literal["sum"] = "sum"
-    weights: tuple[Weight, ...] = ()
+    weights: tuple[Weight, ...] = Field(default=(), description="One for each term. Left out, each is 1.")
 
     @model_validator(mode="after")
     def _one_weight_a_term(self) -> Self:
@@ -88,9 +92,9 @@ class PolynomialKernel(OneTerm):
     """(scale * k + offset) ** degree, of any kernel k."""
 
     type: Literal["polynomial"] = "polynomial"
-    degree: Annotated[int, Field(strict=True, ge=1, le=1000)] = 2
-    scale: Weight = 1.0
-    offset: Weight = 1.0
+    degree: Annotated[int, Field(strict=True, ge=1, le=1000)] = Field(default=2, description="The power.")
+    scale: Weight = Field(default=1.0, description="The factor on the inner kernel's value.")
+    offset: Weight = Field(default=1.0, description="What is added before the power is taken.")
 
     def encode(self, inputs: Sequence[Structure]) -> Batch:
         return Transformed(self.of.read(inputs), lambda k: (self.scale * k + self.offset) ** self.degree)
@@ -107,7 +111,7 @@ class PreferenceKernel(OneTerm):
     """
 
     type: Literal["preference"] = "preference"
-    view: str = "pair"
+    view: str = Field(default="pair", description="The view that holds the pair.")
 
     def read(self, inputs: Sequence[Structure]) -> Batch:
         lists = view_members(inputs, self.view)

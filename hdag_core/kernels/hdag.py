@@ -49,10 +49,18 @@ class HDAGKernel(PathKernel):
     """
 
     type: Literal["hdag"] = "hdag"
-    max_size: MaxSize | None = 3
-    skip: Fraction = 0.5
-    relax: StrictBool = True
-    attribute_weights: AttributeWeights = {}
+    max_size: MaxSize | None = Field(
+        default=3, description="The most attributes in one feature; null sets no limit."
+    )
+    skip: Fraction = Field(
+        default=0.5, description="The factor for passing over a node that has no skip of its own."
+    )
+    relax: StrictBool = Field(
+        default=True, description="Let features match that differ only in brackets around one element."
+    )
+    attribute_weights: AttributeWeights = Field(
+        default={}, description="A factor for the weight of each attribute that is named."
+    )
 
     def encode(self, inputs: Sequence[Structure], route: HDAGRoute = "cheapest") -> HDAGBatch:
         announce_building(inputs, seconds_a_node=8e-6)

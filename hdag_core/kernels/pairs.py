@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
+from pydantic import Field
+
 from hdag_core.engine.batch import Batch, matrix
 from hdag_core.errors import InputError, quoted
 from hdag_core.kernels.combinations import OneTerm
@@ -20,7 +22,9 @@ class PairSimilarityKernel(OneTerm):
     """k(q1, a1) * k(q2, a2): how alike a pair's own two sides are, as one feature."""
 
     type: Literal["pair-similarity"] = "pair-similarity"
-    between: tuple[String, String] = QUESTION_AND_ANSWER
+    between: tuple[String, String] = Field(
+        default=QUESTION_AND_ANSWER, description="The two views to compare."
+    )
 
     def encode(self, inputs: Sequence[Structure]) -> Batch:
         questions, answers = self._sides(inputs)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 import numpy as np
+from pydantic import Field
 
 from hdag_core.engine.arrays import offsets_of
 from hdag_core.engine.batch import Batch
@@ -28,9 +29,13 @@ class SequenceKernel(PathKernel):
     """
 
     type: Literal["sequence"] = "sequence"
-    max_size: MaxSize | None = 3
-    decay: Fraction = 0.5
-    penalty: Literal["gaps", "span"] = "gaps"
+    max_size: MaxSize | None = Field(
+        default=3, description="The most tokens in one subsequence; null sets no limit."
+    )
+    decay: Fraction = Field(default=0.5, description="The factor for each token that is penalised.")
+    penalty: Literal["gaps", "span"] = Field(
+        default="gaps", description="Which tokens are penalised: those in the gaps, or the whole span."
+    )
 
     def encode(self, inputs: Sequence[Structure], route: HDAGRoute = "cheapest") -> HDAGBatch:
         # A span is its gaps and its own tokens, so each token then pays the decay as well.
@@ -44,7 +49,9 @@ class BagKernel(Kernel):
     """The inner product of the attributes' weighted counts."""
 
     type: Literal["bag"] = "bag"
-    attribute_weights: AttributeWeights = {}
+    attribute_weights: AttributeWeights = Field(
+        default={}, description="A factor for the weight of each attribute that is named."
+    )
 
     cacheable: ClassVar[bool] = False
 

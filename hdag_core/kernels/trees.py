@@ -35,7 +35,9 @@ Decay = Annotated[Number, Field(gt=0, le=1)]
 
 
 class TreeKernel(Kernel):
-    decay: Decay = 0.4
+    decay: Decay = Field(
+        default=0.4, description="How quickly a fragment's weight falls with its size; lambda in the papers."
+    )
 
     fragment_rules: ClassVar[builtins.type[Shapes]]  # what its features are, for explanations
 
@@ -90,9 +92,15 @@ class SubsetTreeKernel(TreeKernel):
     """
 
     type: Literal["sst"] = "sst"
-    leaves: StrictBool = False
-    null_label: NFCString | None = None
-    similarity: AnySimilarity | None = None
+    leaves: StrictBool = Field(default=False, description="Count the shared leaves too.")
+    null_label: NFCString | None = Field(
+        default=None,
+        description="The leaf of an empty slot, which then matches nothing: the shallow semantic kernel.",
+    )
+    similarity: AnySimilarity | None = Field(
+        default=None,
+        description="How alike different words are. Without it, words match only if they are equal.",
+    )
 
     fragment_rules = SubsetShapes
 
@@ -106,10 +114,15 @@ class PartialTreeKernel(TreeKernel):
     """Counts the shared fragments in which a node has any subsequence of its children (Moschitti, 2006)."""
 
     type: Literal["ptk"] = "ptk"
-    mu: Decay = 0.4
-    leaf_weight: Weight = 1.0
-    max_children: MaxSize | None = None
-    similarity: AnySimilarity | None = None
+    mu: Decay = Field(default=0.4, description="The factor for each node of a fragment.")
+    leaf_weight: Weight = Field(default=1.0, description="A factor for a match of leaves.")
+    max_children: MaxSize | None = Field(
+        default=None, description="The most children that a node keeps in a fragment; null sets no limit."
+    )
+    similarity: AnySimilarity | None = Field(
+        default=None,
+        description="How alike different words are. Without it, words match only if they are equal.",
+    )
 
     fragment_rules = Shapes
 
@@ -124,7 +137,9 @@ class DependencyKernel(TreeKernel):
     """Counts the connected pieces of two or more words that two trees share, in any order of children."""
 
     type: Literal["dependency"] = "dependency"
-    max_size: Annotated[int, Field(strict=True, ge=2, le=1000)] | None = None
+    max_size: Annotated[int, Field(strict=True, ge=2, le=1000)] | None = Field(
+        default=None, description="The most words in one piece; null sets no limit."
+    )
 
     fragment_rules = DependencyShapes
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 
 from hdag_core.engine.arrays import Floats, Keys, offsets_of
 from hdag_core.engine.batch import Batch
@@ -101,7 +101,7 @@ class RBFKernel(VectorKernel):
     """exp(-gamma * |u - v|²)."""
 
     type: Literal["rbf"] = "rbf"
-    gamma: Weight = 1.0
+    gamma: Weight = Field(default=1.0, description="How quickly the value falls with the squared distance.")
 
     def encode(self, inputs: Sequence[Structure]) -> Batch:
         return Gaussian(self.inner_products(inputs), self.gamma)
@@ -111,9 +111,11 @@ class SigmoidKernel(VectorKernel):
     """tanh(scale * u · v + offset). Not positive semi-definite; SVM-light-TK's models use it."""
 
     type: Literal["sigmoid"] = "sigmoid"
-    normalize: StrictBool = False
-    scale: Number = 1.0
-    offset: Number = 1.0
+    normalize: StrictBool = Field(
+        default=False, description="Divide by the roots of the two inputs' values with themselves."
+    )
+    scale: Number = Field(default=1.0, description="The factor on the inner product.")
+    offset: Number = Field(default=1.0, description="What is added before tanh is taken.")
 
     def encode(self, inputs: Sequence[Structure]) -> Batch:
         return Transformed(self.inner_products(inputs), lambda k: np.tanh(self.scale * k + self.offset))

@@ -44,17 +44,17 @@ def _as_steps(spec: object) -> object:
     return () if spec is None else spec if isinstance(spec, list | tuple) else (_as_mapping(spec),)
 
 
-_ONE = {
-    "anyOf": [
-        {"type": "string"},
-        {"type": "object", "properties": {"type": {"type": "string"}}, "required": ["type"]},
-    ]
-}
+_ONE = MAPPINGS.field_schema()
 AnyMapping = Annotated[SerializeAsAny[Mapping], BeforeValidator(_as_mapping), WithJsonSchema(_ONE)]
 Mappings = Annotated[
     tuple[AnyMapping, ...],
     BeforeValidator(_as_steps),
-    WithJsonSchema({"anyOf": [*_ONE["anyOf"], {"type": "array", "items": _ONE}, {"type": "null"}]}),
+    WithJsonSchema(
+        {
+            "anyOf": [*_ONE["anyOf"], {"type": "array", "items": _ONE}, {"type": "null"}],
+            "x-spec": MAPPINGS.noun,
+        }
+    ),
 ]
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from hdag_core.errors import InputError
 from hdag_core.mappings.base import Mapping
@@ -24,8 +24,10 @@ class TfidfMapping(Mapping):
     """
 
     type: Literal["tfidf"] = "tfidf"
-    weights: Annotated[dict[String, Weight], AfterValidator(with_nfc_keys)] | None = None  # None: not fitted
-    unseen: Weight = 1.0  # for an attribute that is not in `weights`
+    weights: Annotated[dict[String, Weight], AfterValidator(with_nfc_keys)] | None = Field(
+        default=None, description="Each attribute's idf. Left out, they are learned from the training inputs."
+    )
+    unseen: Weight = Field(default=1.0, description="The idf of an attribute that is not in `weights`.")
 
     @property
     def needs_fit(self) -> bool:

@@ -8,9 +8,9 @@ import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 from importlib import import_module
 from types import FrameType
-from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -22,7 +22,8 @@ from hdag_core import InputError
 from service.execution.dispatch import SWITCH_SECONDS
 from service.http import routes
 from service.http.middleware import Observed
-from service.http.problems import MEDIA_TYPE, Problem, invalid, problem, problem_for
+from service.http.openapi import completed
+from service.http.problems import invalid, problem, problem_for
 from service.http.routes.status import version
 from service.settings import Settings
 from service.state import Service
@@ -53,7 +54,7 @@ def create_app() -> FastAPI:
     app.add_middleware(Observed)
     app.state.service = Service(Settings(), problem_for)
     describe = app.openapi
-    app.openapi = lambda: _with_problems(describe())  # type: ignore[method-assign]
+    app.openapi = cache(lambda: completed(describe()))  # type: ignore[method-assign]
     return app
 
 
@@ -96,18 +97,3 @@ async def _no_route(request: Request, error: HTTPException) -> Response:
 
 async def _bad_parameter(_request: Request, error: RequestValidationError) -> Response:
     return invalid([InputError(line["msg"], tuple(line["loc"])) for line in error.errors()])
-
-
-def _with_problems(document: dict[str, Any]) -> dict[str, Any]:
-    """The OpenAPI document with our errors in place of FastAPI's."""
-    schemas = document["components"]["schemas"]
-    schemas["Problem"] = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
-    schemas.update(schemas["Problem"].pop("$defs"))
-    for name in ("HTTPValidationError", "ValidationError"):
-        schemas.pop(name, None)
-    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    for path in document["paths"].values():
-        for operation in path.values():
-            operation["responses"].pop("422", None)
-            operation["responses"]["default"] = {"description": "An error", "content": content}
-    return document

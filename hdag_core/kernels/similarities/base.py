@@ -22,8 +22,12 @@ class Similarity(Spec):
     A subclass names its `type` and defines `embed`.
     """
 
-    threshold: Annotated[Number, Field(ge=-1, le=1)] | None = None
-    same_tag: StrictBool = False
+    threshold: Annotated[Number, Field(ge=-1, le=1)] | None = Field(
+        default=None, description="A cosine below this counts as 0."
+    )
+    same_tag: StrictBool = Field(
+        default=False, description="Compare only words with the same tag after `::`."
+    )
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
@@ -71,12 +75,5 @@ def _as_similarity(spec: object) -> Similarity:
 AnySimilarity = Annotated[
     SerializeAsAny[Similarity],
     BeforeValidator(_as_similarity),
-    WithJsonSchema(
-        {
-            "anyOf": [
-                {"type": "string"},
-                {"type": "object", "properties": {"type": {"type": "string"}}, "required": ["type"]},
-            ]
-        }
-    ),
+    WithJsonSchema(SIMILARITIES.field_schema()),
 ]

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from hdag_core.engine.arrays import Floats
 from hdag_core.errors import InputError, quoted
@@ -21,7 +21,7 @@ class VectorSimilarity(Similarity):
     """The cosine of word vectors."""
 
     type: Literal["vectors"] = "vectors"
-    vectors: dict[NFCString, tuple[Number, ...]]
+    vectors: dict[NFCString, tuple[Number, ...]] = Field(description="Each word's vector.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -43,8 +43,8 @@ class MatrixSimilarity(Similarity):
     """matrix[i][j] for the words labels[i] and labels[j], scaled so that each word has 1 with itself."""
 
     type: Literal["matrix"] = "matrix"
-    labels: tuple[NFCString, ...]
-    matrix: tuple[tuple[Number, ...], ...]
+    labels: tuple[NFCString, ...] = Field(description="The words, in the order of the matrix.")
+    matrix: tuple[tuple[Number, ...], ...] = Field(description="A row for each word.")
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 
 from hdag_core.engine.arrays import Floats, offsets_of
 from hdag_core.kernels.similarities.base import Similarity, lemma_and_tag
@@ -24,7 +24,7 @@ _PARTS = {"": "nvar", "n": "n", "v": "v", "j": "a", "a": "a", "r": "r"}
 
 class LexicalSimilarity(Similarity):
     # Dependency trees have labels such as `root` and `case`, which are English words by accident.
-    tagged_only: StrictBool = False
+    tagged_only: StrictBool = Field(default=False, description="Take only labels such as `dog::n` for words.")
 
     def as_words(self, labels: Sequence[str]) -> dict[int, tuple[str, str]]:
         """The lemma and tag of each label that is a word, by its place. `NP` and `VBZ` are no words."""
@@ -39,7 +39,7 @@ class WordNetSimilarity(LexicalSimilarity):
     """A word's vector is its commonest sense at 1, and each ancestor at `decay` times the one below."""
 
     type: Literal["wordnet"] = "wordnet"
-    decay: Fraction = 0.8
+    decay: Fraction = Field(default=0.8, description="The factor for each step up to a more general sense.")
 
     def embed(self, labels: Sequence[str]) -> "csr_array":
         from scipy.sparse import csr_array
@@ -63,7 +63,9 @@ class WordVectorSimilarity(LexicalSimilarity):
     """The cosine of vectors from a named file or embedding model."""
 
     type: Literal["word-vectors"] = "word-vectors"
-    name: ResourceName = MINI_LM
+    name: ResourceName = Field(
+        default=MINI_LM, description="A file of word vectors or an embedding model, by its name."
+    )
 
     def embed(self, labels: Sequence[str]) -> Floats:
         words = self.as_words(labels)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
-from pydantic import StrictBool, field_validator
+from pydantic import Field, StrictBool, field_validator
 
 from hdag_core.errors import InputError, located
 from hdag_core.language.analysis import analyse
@@ -50,9 +50,13 @@ class SharedMapping(Mapping):
     """
 
     type: Literal["shared"] = "shared"
-    each: AnyMapping = ChunksMapping()
-    between: tuple[String, String] = QUESTION_AND_ANSWER
-    focus: StrictBool = False
+    each: AnyMapping = Field(
+        default=ChunksMapping(), description="The mapping that text and CoNLL-U go through first."
+    )
+    between: tuple[String, String] = Field(default=QUESTION_AND_ANSWER, description="The two views to mark.")
+    focus: StrictBool = Field(
+        default=False, description="Also mark the question word, and the entities that could answer it."
+    )
 
     @field_validator("each")
     @classmethod

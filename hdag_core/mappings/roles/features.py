@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 
 from hdag_core.mappings.roles.heads import category, content_token, head_token
 from hdag_core.mappings.roles.tailoring import PropositionMapping
@@ -20,7 +20,9 @@ class RoleFeatures(PropositionMapping):
     """
 
     type: Literal["role-features"] = "role-features"
-    extended: StrictBool = False
+    extended: StrictBool = Field(
+        default=False, description="Add the argument's edges and neighbours, and the predicate's frame."
+    )
 
     def describe(self, proposition: Predication) -> Vector:
         sentence, predicate = proposition.sentence, proposition.predicate

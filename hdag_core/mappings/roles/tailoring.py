@@ -41,7 +41,10 @@ class Tailoring(PropositionMapping):
     argument's role to its root ("roles").
     """
 
-    mark: Literal["node", "subtree", "roles"] | None = None
+    mark: Literal["node", "subtree", "roles"] | None = Field(
+        default=None,
+        description="What to mark: the target's root, its whole subtree, or each argument's role.",
+    )
 
     def joined(self, proposition: Predication, roots: Sequence[int], whole: bool) -> Tree:
         """The smallest tree that holds the predicate and these nodes, with or without what is under them."""
@@ -114,7 +117,9 @@ class PredicateArgumentStructure(PropositionMapping):
     """
 
     type: Literal["pas"] = "pas"
-    slots: Slots | None = None
+    slots: Slots | None = Field(
+        default=None, description="Fill the tree to this many slots; null uses no slots."
+    )
 
     def describe(self, proposition: Predication) -> Tree:
         sentence: Constituents = proposition.sentence

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 
 from hdag_core.mappings.text.parsed import ParseMapping
 from hdag_core.structures.origin import Origin, Words
@@ -27,8 +27,10 @@ Part = int | tuple[str, ...]  # a dependent, or a chain of labels each under the
 class DependencyTreeMapping(ParseMapping):
     """Each word is a node over its dependents and its own labels. Several roots go under one `ROOT`."""
 
-    label: Literal["lemma::tag", "lemma", "word"] = "lemma::tag"
-    punctuation: StrictBool = False
+    label: Literal["lemma::tag", "lemma", "word"] = Field(
+        default="lemma::tag", description="How a word is written in the tree."
+    )
+    punctuation: StrictBool = Field(default=False, description="Keep the punctuation marks.")
 
     def layout(self, parse: Parse, word: int, dependents: list[int]) -> tuple[str, list[Part]]:
         """The label of the word's node, and what is under it."""

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from pydantic import Field
+
 from hdag_core.language.catalog import ResourceName
 from hdag_core.language.embeddings import MINI_LM, embed, embedding_versions
 from hdag_core.mappings.base import Mapping
@@ -15,7 +17,7 @@ class EmbeddingMapping(Mapping):
     """A dense vector of unit length, for the `linear` and `rbf` kernels."""
 
     type: Literal["embedding"] = "embedding"
-    model: ResourceName = MINI_LM
+    model: ResourceName = Field(default=MINI_LM, description="The embedding model, by its name.")
 
     def apply(self, inputs: Sequence[Structure]) -> list[Structure]:
         vectors = embed(inputs, self.model)

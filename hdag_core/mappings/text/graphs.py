@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, StrictBool
+from pydantic import AfterValidator, Field, StrictBool
 
 from hdag_core.mappings.text.parsed import AttributeMapping, word_attributes
 from hdag_core.structures.base import String, Weight, with_nfc_keys
@@ -30,8 +30,12 @@ class TokensMapping(AttributeMapping):
 class GraphMapping(AttributeMapping):
     """A word's id is its number. Every edge follows one order of the nodes, so there is never a cycle."""
 
-    start: StrictBool = True
-    edge_weights: Annotated[dict[String, Weight], AfterValidator(with_nfc_keys)] = {}
+    start: StrictBool = Field(
+        default=True, description="Add a node before the first word, so that features can tell the start."
+    )
+    edge_weights: Annotated[dict[String, Weight], AfterValidator(with_nfc_keys)] = Field(
+        default={}, description="A weight for each relation; `*` stands for all the others."
+    )
 
     def graph(
         self,
@@ -67,7 +71,10 @@ class DependencyDAGMapping(GraphMapping):
     """The words, joined by their dependencies and with no containers."""
 
     type: Literal["dependency-dag"] = "dependency-dag"
-    direction: Literal["rightward", "down", "up"] = "rightward"
+    direction: Literal["rightward", "down", "up"] = Field(
+        default="rightward",
+        description="Where edges lead: to the later word, to the dependent, or to the head.",
+    )
 
     def build(self, parse: Parse) -> Graph:
         nodes = _word_nodes(word_attributes(parse, self.attributes))
@@ -96,10 +103,18 @@ class HDAGMapping(GraphMapping):
     """Words inside entities inside noun chunks, joined by word order, dependencies or both."""
 
     type: Literal["hdag"] = "hdag"
-    edges: Literal["order", "dependencies", "both"] = "order"
-    entities: Weight = 0.5  # the weights of the containers' labels; 0 leaves the containers out
-    chunks: Weight = 0.3
-    head: Weight = 0.7  # a chunk has its head word's attributes too, at this factor
+    edges: Literal["order", "dependencies", "both"] = Field(
+        default="order", description="What joins the nodes: word order, dependencies or both."
+    )
+    entities: Weight = Field(
+        default=0.5, description="The weight of an entity's label; 0 leaves these containers out."
+    )
+    chunks: Weight = Field(
+        default=0.3, description="The weight of a noun chunk's label; 0 leaves these containers out."
+    )
+    head: Weight = Field(
+        default=0.7, description="The factor at which a chunk also has its head word's attributes."
+    )
 
     def build(self, parse: Parse) -> Graph:
         attributes = word_attributes(parse, self.attributes)

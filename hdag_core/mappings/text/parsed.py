@@ -4,6 +4,8 @@ from collections import abc
 from collections.abc import Sequence
 from typing import Literal
 
+from pydantic import Field
+
 from hdag_core.errors import located
 from hdag_core.language.analysis import analyse
 from hdag_core.language.catalog import ResourceName
@@ -24,7 +26,9 @@ _NOUNS = ("NOUN", "PROPN")
 class ParseMapping(Mapping):
     """Reads text through a spaCy pipeline, and CoNLL-U as it is. A subclass defines `build`."""
 
-    pipeline: ResourceName = ENGLISH
+    pipeline: ResourceName = Field(
+        default=ENGLISH, description="The spaCy pipeline that parses text, by its name."
+    )
 
     def build(self, parse: Parse) -> Structure:
         raise NotImplementedError(f"{type(self).__name__} must define build")
@@ -48,7 +52,10 @@ class ParseMapping(Mapping):
 class AttributeMapping(ParseMapping):
     """Gives each word attributes such as `lemma:dog`: one for each kind in `attributes`, at its weight."""
 
-    attributes: dict[AttributeKind, Weight] = {"lemma": 1.0, "tag": 0.3}
+    attributes: dict[AttributeKind, Weight] = Field(
+        default={"lemma": 1.0, "tag": 0.3},
+        description="The kinds of attribute that each word gets, with their weights.",
+    )
 
     def apply(self, inputs: Sequence[Structure]) -> list[Structure]:
         if self.reads_wordnet:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Literal
 
+from pydantic import Field
+
 from hdag_core.mappings.roles.tailoring import EMPTY_SLOT, Slots
 from hdag_core.mappings.text.parsed import ParseMapping
 from hdag_core.structures.origin import Origin, Words
@@ -68,7 +70,9 @@ class DependencyPASMapping(ParseMapping):
     """
 
     type: Literal["dependency-pas"] = "dependency-pas"
-    slots: Slots | None = None
+    slots: Slots | None = Field(
+        default=None, description="Fill each tree to this many slots; null uses no slots."
+    )
 
     def build(self, parse: Parse) -> Tree:
         parse.require_dependencies()

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import StrictBool
+from pydantic import Field, StrictBool
 
 from hdag_core.errors import InputError, quoted
 from hdag_core.mappings.base import Mapping
@@ -19,7 +19,7 @@ class SVMLightViews(Mapping):
     """
 
     type: Literal["svmlight"] = "svmlight"
-    first_vector: StrictBool = False
+    first_vector: StrictBool = Field(default=False, description="Give only the first vector.")
 
     def rewrite(self, structure: Structure) -> Structure:
         if not isinstance(structure, Tree | Vector | Views):

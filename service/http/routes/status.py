@@ -16,6 +16,7 @@ from hdag_core.specs import Spec
 from service.execution.refusals import Refusal
 from service.http.dependencies import TheService
 from service.http.keys import MAY_USE
+from service.http.openapi import option_schemas
 from service.http.replies import json_reply
 from service.metrics import exposition
 from service.settings import Limits
@@ -55,6 +56,9 @@ class Info(BaseModel):
     version: str
     kernels: list[str]
     mappings: list[str]
+    options: dict[str, dict[str, Any]] = Field(
+        description="Under kernel, mapping and similarity: each type's options, as a JSON schema."
+    )
     presets: dict[str, Any]
     available_presets: list[str] = Field(description="Those whose language resources are installed.")
     resources: dict[str, Any]
@@ -84,6 +88,7 @@ def info(service: TheService) -> Response:
             "version": version(),
             "kernels": sorted(KERNELS.classes),
             "mappings": sorted(MAPPINGS.classes),
+            "options": option_schemas(),
             "presets": dict(sorted(presets().items())),
             "available_presets": sorted(filter(is_available, presets())),
             "resources": available(),
