@@ -9,11 +9,25 @@ from pathlib import Path
 import numpy as np
 import orjson
 
+DOWNLOADS = Path(__file__).resolve().parents[1] / "benchmark-data"
 
-def shared_data(path):
-    if "HDAG_SHARED_DIR" not in os.environ:
-        sys.exit(f"set HDAG_SHARED_DIR to the folder that holds data/{path}")
-    return Path(os.environ["HDAG_SHARED_DIR"], "data", path)
+
+def supplied_folder() -> Path | None:
+    """The data under HDAG_SHARED_DIR, which takes the place of the downloads if it is set."""
+    shared = os.environ.get("HDAG_SHARED_DIR")
+    return Path(shared, "data") if shared else None
+
+
+def data_folder() -> Path:
+    return supplied_folder() or DOWNLOADS
+
+
+def shared_data(path: str) -> Path:
+    file = data_folder() / path
+    if not file.is_file():
+        advice = "put it there, or unset HDAG_SHARED_DIR and run" if supplied_folder() else "run"
+        sys.exit(f"{file} is missing; {advice}: python -m benchmarks.data {Path(path).parts[0]}")
+    return file
 
 
 def read_table(path):

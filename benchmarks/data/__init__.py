@@ -1,0 +1,1 @@
+"""Fetches the public data that the benchmarks read. `sets` lists it, and `sources` pins its origins."""

@@ -1,0 +1,5 @@
+import sys
+
+from benchmarks.data.command import main
+
+sys.exit(main())
