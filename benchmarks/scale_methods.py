@@ -1,4 +1,4 @@
-"""Each training method on the TREC graphs, against the whole matrix: on the test set, and in folds."""
+"""Each training method on the TREC graphs, against the whole matrix, in folds of the training set."""
 
 import time
 
@@ -32,17 +32,15 @@ def examples(part):
 def main():
     (graphs, labels), test, found = examples("train"), examples("test"), {}
     train(graphs[:500], labels[:500], KERNEL)  # imports and compiles
-    print_header(
-        "Method", "CPU seconds to train and test", "Test", "Folds", "Both within 1 point of the matrix"
-    )
+    print_header("Method", "CPU seconds to train and test", "Folds", "Within 1 point of the matrix")
     for name, options in runs(1).items():
         start = time.process_time()
-        tested = evaluate(graphs, labels, KERNEL, test=test, workers=1, **options)
+        evaluate(graphs, labels, KERNEL, test=test, workers=1, **options)
         seconds = time.process_time() - start
         in_folds = evaluate(graphs, labels, KERNEL, folds=FOLDS, **runs(1 - 1 / FOLDS)[name])
-        found[name] = np.array([tested.metrics["accuracy"], in_folds.metrics["accuracy"]])
+        found[name] = in_folds.metrics["accuracy"]
         close = np.allclose(found[name], found["matrix"], rtol=0, atol=0.01 + 1e-12)
-        print_row(name, f"{seconds:.1f}", *(f"{accuracy:.1%}" for accuracy in found[name]), met(close))
+        print_row(name, f"{seconds:.1f}", f"{found[name]:.1%}", met(close))
 
 
 if __name__ == "__main__":

@@ -94,9 +94,13 @@ def schedule(
     held = min(rows, height * RUNS_A_THREAD * pace.threads)
     announce("comparing", pace.seconds * left, pace.memory * min(len(runs), pace.threads) + row_bytes * held)
     report("comparing", first, rows)
-    for result, (start, stop) in zip(site.results(runs), runs, strict=True):
-        yield start, stop, result
-        report("comparing", stop, rows)
+
+    def done() -> Iterator[tuple[int, int, Result]]:
+        for result, (start, stop) in zip(site.results(runs), runs, strict=True):
+            yield start, stop, result
+            report("comparing", stop, rows)
+
+    return done()
 
 
 def checked(values: Floats) -> Floats:
