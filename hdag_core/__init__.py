@@ -3,7 +3,15 @@
 The names below are the public surface. Everything else may change.
 """
 
-from hdag_core.errors import ClusterError, HDAGError, InputError, LimitError, ModelFileError, ResourceError
+from hdag_core.errors import (
+    ClusterError,
+    CollectionFileError,
+    HDAGError,
+    InputError,
+    LimitError,
+    ModelFileError,
+    ResourceError,
+)
 from hdag_core.explaining.evidence import Evidence, Neighbor, Weighted, evidence, strongest_features
 from hdag_core.explaining.results import Feature, Term
 from hdag_core.explaining.similarity import Explanation, explain
@@ -26,6 +34,9 @@ from hdag_core.mappings.base import Mapping
 from hdag_core.matrices.in_memory import gram, neighbors
 from hdag_core.matrices.on_disk import write_gram
 from hdag_core.roles.labeller import RoleLabeller
+from hdag_core.search.collection import Collection, Hit
+from hdag_core.search.duplicates import Duplicates, Pair
+from hdag_core.search.items import Item
 from hdag_core.structures.base import Structure
 from hdag_core.structures.conllu import Conllu
 from hdag_core.structures.graph import Graph
@@ -40,9 +51,12 @@ __all__ = [
     "BagKernel",
     "ClassMetrics",
     "ClusterError",
+    "Collection",
+    "CollectionFileError",
     "Conllu",
     "DataFileError",
     "DependencyKernel",
+    "Duplicates",
     "Evaluation",
     "Evidence",
     "Example",
@@ -51,7 +65,9 @@ __all__ = [
     "Graph",
     "HDAGError",
     "HDAGKernel",
+    "Hit",
     "InputError",
+    "Item",
     "Kernel",
     "LimitError",
     "LinearKernel",
@@ -59,6 +75,7 @@ __all__ = [
     "Model",
     "ModelFileError",
     "Neighbor",
+    "Pair",
     "PairSimilarityKernel",
     "PartialTreeKernel",
     "PolynomialKernel",

@@ -34,6 +34,10 @@ class ModelFileError(InputError):
     """A model file is damaged, or is of a kind that this version cannot open."""
 
 
+class CollectionFileError(InputError):
+    """A collection's file is damaged, or is of a kind that this version cannot open."""
+
+
 class ResourceError(HDAGError):
     """A language model or an optional package is missing. The message says how to install it."""
 

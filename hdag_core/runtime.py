@@ -11,11 +11,14 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import cache
+from threading import Lock
 from typing import Any, Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from hdag_core.errors import InputError
+
+WAIT_SECONDS = 0.1  # between two looks at whether a wait should stop
 
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
@@ -36,6 +39,21 @@ class Cost:
     step: str
     seconds: float
     memory: float = 0.0
+
+
+class MemoryTally:
+    """Different steps' memory may be held together; a step that repeats takes the same memory again."""
+
+    def __init__(self) -> None:
+        self.steps: dict[str, float] = {}
+        self.total = 0.0
+
+    def total_with(self, cost: Cost) -> float:
+        return self.total + max(0.0, cost.memory - self.steps.get(cost.step, 0.0))
+
+    def add(self, cost: Cost) -> None:
+        self.total = self.total_with(cost)
+        self.steps[cost.step] = max(cost.memory, self.steps.get(cost.step, 0.0))
 
 
 @dataclass(frozen=True)
@@ -75,6 +93,20 @@ def with_workers(workers: int | None) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def tallying() -> Iterator[MemoryTally]:
+    """Add up the memory that is announced inside, as an estimate of the size of what is built there."""
+    tally, outer = MemoryTally(), current().admit
+
+    def admit(cost: Cost) -> None:
+        tally.add(cost)
+        if outer:
+            outer(cost)
+
+    with running(admit=admit):
+        yield tally
+
+
 def announce(step: str, seconds: float, memory: float = 0.0) -> None:
     """Call before any step that can be slow or large, so that it can be refused in time."""
     if admit := current().admit:
@@ -85,6 +117,17 @@ def report(step: str, done: int, total: int) -> None:
     """Call between pieces of a long step, so that it shows progress and can be stopped."""
     if watch := current().watch:
         watch(step, done, total)
+
+
+@contextmanager
+def in_turn(lock: Lock, step: str) -> Iterator[None]:
+    """Hold the lock. The wait for it can be stopped."""
+    while not lock.acquire(timeout=WAIT_SECONDS):
+        report(step, 0, 1)
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def spans(count: int, length: int) -> list[tuple[int, int]]:

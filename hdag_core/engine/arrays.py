@@ -15,6 +15,8 @@ Ints = NDArray[np.int64]
 Int32s = NDArray[np.int32]
 Keys = NDArray[np.uint64]
 Flags = NDArray[np.bool_]
+Singles = NDArray[np.float32]
+Bytes = NDArray[np.uint8]
 Records = NDArray[Any]
 
 Function = TypeVar("Function", bound=Callable[..., Any])

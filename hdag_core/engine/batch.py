@@ -1,7 +1,7 @@
 """A batch is a list of inputs as one kernel has read them. All matrices and scores come from batches."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from hdag_core.runtime import announce
 
 class Batch(ABC):
     size: int
+    form: str | None = None  # of its vectors, if it can meet only vectors of the same form
 
     @abstractmethod
     def self_kernels(self) -> Floats:
@@ -34,6 +35,17 @@ class Batch(ABC):
     def features(self) -> Features | None:
         """Vectors whose inner products are the kernel's values, if they can be listed."""
         return None
+
+    def parts(self) -> Sequence["Batch"]:
+        """The batches that it is made of."""
+        return ()
+
+    def forms(self) -> dict[str, str]:
+        """The `form` of each part that has one, by the way to that part."""
+        found = {"": self.form} if self.form else {}
+        for index, part in enumerate(self.parts()):
+            found |= {f"/{index}{way}": form for way, form in part.forms().items()}
+        return found
 
     @lazy
     def diag(self) -> Floats:

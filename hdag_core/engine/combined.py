@@ -27,6 +27,9 @@ class Normalized(Batch):
     def scales(self) -> Floats:
         return inverse_roots(self.raw_diag())
 
+    def parts(self) -> Sequence[Batch]:
+        return [self.raw]
+
     def self_kernels(self) -> Floats:
         return (self.scales > 0).astype(np.float64)
 
@@ -68,6 +71,9 @@ class Summed(Batch):
             total += self.weights[index] * values(index)
         return total
 
+    def parts(self) -> Sequence[Batch]:
+        return self.terms
+
     def self_kernels(self) -> Floats:
         return self._total(lambda index: self.terms[index].diag)
 
@@ -93,6 +99,9 @@ class Multiplied(Batch):
         self.terms = terms
         self.size = terms[0].size
 
+    def parts(self) -> Sequence[Batch]:
+        return self.terms
+
     def self_kernels(self) -> Floats:
         return reduce(np.multiply, (term.diag for term in self.terms))
 
@@ -108,6 +117,9 @@ class Transformed(Batch):
         self.inner = inner
         self.function = function
         self.size = inner.size
+
+    def parts(self) -> Sequence[Batch]:
+        return [self.inner]
 
     def self_kernels(self) -> Floats:
         return self.function(self.inner.diag)
@@ -125,6 +137,9 @@ class Gaussian(Batch):
         self.inner = inner
         self.gamma = gamma
         self.size = inner.size
+
+    def parts(self) -> Sequence[Batch]:
+        return [self.inner]
 
     def self_kernels(self) -> Floats:
         return np.ones(self.size)

@@ -40,6 +40,9 @@ class Pooled(Batch):
         layout = (self.signs[first:last], np.arange(last - first), self.offsets[start : stop + 1] - first)
         return csr_array(layout, shape=(stop - start, last - first))
 
+    def parts(self) -> Sequence[Batch]:
+        return [self.members]
+
     def self_kernels(self) -> Floats:
         if np.diff(self.offsets).max(initial=0) <= 1:
             return np.bincount(self.owners, self.signs**2 * self.members.diag, self.size).astype(np.float64)
@@ -100,6 +103,9 @@ class Aligned(Batch):
     def __init__(self, positions: Sequence[Pooled]) -> None:
         self.positions = positions
         self.size = positions[0].size
+
+    def parts(self) -> Sequence[Batch]:
+        return self.positions
 
     def self_kernels(self) -> Floats:
         return sum((position.diag for position in self.positions), np.zeros(self.size))

@@ -9,13 +9,12 @@ from typing import Annotated, Any, Literal
 from hdag_core.errors import InputError, pointer, quoted
 from hdag_core.options import Option
 from hdag_core.runtime import report
-from hdag_core.structures.base import String, Structure
+from hdag_core.structures.base import NUMBER, String, Structure
 from hdag_core.structures.inputs import parse_input
 
 Format = Literal[
     "jsonl", "csv", "tsv", "labelled", "text", "treebank", "svmlight", "klp", "conllu", "conllu-documents"
 ]
-NUMBER = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?", re.ASCII)
 
 
 @dataclass(frozen=True)

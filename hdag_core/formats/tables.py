@@ -10,17 +10,9 @@ from itertools import islice
 from typing import Literal
 
 from hdag_core.errors import quoted
-from hdag_core.formats.examples import (
-    NUMBER,
-    DataFileError,
-    Example,
-    Found,
-    ReadOptions,
-    input_at,
-    tried,
-)
+from hdag_core.formats.examples import DataFileError, Example, Found, ReadOptions, input_at, tried
 from hdag_core.runtime import report
-from hdag_core.structures.base import nfc
+from hdag_core.structures.base import NUMBER, nfc
 
 Row = tuple[int, list[str]]  # its first line, and its cells
 

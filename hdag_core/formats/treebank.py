@@ -4,14 +4,7 @@ import re
 from collections.abc import Iterator
 
 from hdag_core.errors import quoted
-from hdag_core.formats.examples import (
-    DataFileError,
-    Example,
-    Found,
-    ReadOptions,
-    input_at,
-    numbered_lines,
-)
+from hdag_core.formats.examples import DataFileError, Example, Found, ReadOptions, input_at, numbered_lines
 
 _BRACKET = re.compile(r"[()]")
 _COMMENT = ("#", "*x*", ";;")  # the second starts the header of a Penn Treebank file

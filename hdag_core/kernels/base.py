@@ -77,7 +77,7 @@ class Kernel(Spec):
 
     def fit(self, inputs: Iterable[InputLike]) -> Self:
         """A copy whose mappings have learned from these inputs, as `tfidf` must. Training does this."""
-        if not any(getattr(part, "needs_fit", False) for part in self.walk()):
+        if not self.learns:
             return self
         members: Sequence[Structure] = parse_inputs(inputs)
         if self.view is not None:
@@ -114,6 +114,11 @@ class Kernel(Spec):
         return kernel_from_spec({"type": "polynomial", "of": self, "degree": whole, "scale": 1, "offset": 0})
 
     # The rest is for the library's own use.
+
+    @property
+    def learns(self) -> bool:
+        """Whether one of its mappings has yet to be fitted."""
+        return any(getattr(part, "needs_fit", False) for part in self.walk())
 
     def encode(self, inputs: Sequence[Structure]) -> Batch:
         """Mapped inputs in the engine's form, not normalised. An InputError is located at an index."""

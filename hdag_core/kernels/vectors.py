@@ -26,7 +26,6 @@ class VectorBatch(FeatureBatch):
 
     def __init__(self, vectors: Sequence[Vector]) -> None:
         self.vectors = vectors
-        self.form: str | None = None
         keys, weights = [np.zeros(0, np.uint64)], [np.zeros(0)]
         for index, vector in enumerate(vector.vector for vector in vectors):
             if isinstance(vector, dict):
@@ -38,26 +37,26 @@ class VectorBatch(FeatureBatch):
                 keys.append(_position_keys(len(vector)))
                 weights.append(np.array(vector, np.float64))
             if vector:  # an empty vector is zero, of any form
-                _check_forms(form, self.form, (index,))
+                check_forms(form, self.form, (index,))
                 self.form = form
         offsets = offsets_of([len(vector.vector) for vector in vectors])
         super().__init__(Features(offsets, np.concatenate(keys), np.concatenate(weights)))
 
     def against(self, columns: Self) -> Tiles:
-        _check_forms(self.form, columns.form)
+        check_forms(self.form, columns.form)
         return super().against(columns)
 
     def scorer(self, coefficients: Floats) -> Callable[[Self], Floats]:
         folded, form = super().scorer(coefficients), self.form
 
         def scores(rows: Self) -> Floats:
-            _check_forms(rows.form, form)
+            check_forms(rows.form, form)
             return folded(rows)
 
         return scores
 
 
-def _check_forms(form: str | None, expected: str | None, location: tuple[int, ...] = ()) -> None:
+def check_forms(form: str | None, expected: str | None, location: tuple[int, ...] = ()) -> None:
     if form and expected and form != expected:
         raise InputError(
             f"a vector of {form} meets one of {expected}; give all in one form and length", location

@@ -1,5 +1,6 @@
 """What all inputs share."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from hdag_core.structures.text import Text
     from hdag_core.structures.tokens import Tokens
 
+NUMBER = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?", re.ASCII)
 STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 # A length constraint makes Pydantic read the string, which refuses lone surrogates.
@@ -198,6 +200,10 @@ class Structure(BaseModel):
     def parts(self, shape: type["Part"]) -> list["Part"]:
         """Itself or, for views, the inputs inside, as far as they are of this shape."""
         return [self] if isinstance(self, shape) else []
+
+    def texts(self) -> list["Text"]:
+        """All that a language resource may read of it."""
+        return [text for part in self.parts(Structure) if (text := part.as_text()) is not None]
 
     def require_views(self, names: Iterable[str]) -> None:
         """Refuse views that lack one of these."""

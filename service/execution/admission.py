@@ -8,7 +8,7 @@ import threading
 from time import monotonic
 
 from hdag_core.errors import LimitError
-from hdag_core.runtime import Cost
+from hdag_core.runtime import Cost, MemoryTally
 from service import metrics
 from service.execution.refusals import Refusal, busy
 from service.settings import Limits
@@ -18,21 +18,6 @@ LARGE_SECONDS = 0.5
 
 def size(count: float) -> str:
     return f"{count / 2**30:,.2f} GiB" if count >= 2**30 else f"{count / 2**20:,.1f} MiB"
-
-
-class MemoryTally:
-    """Different steps' memory may be held together; a step that repeats takes the same memory again."""
-
-    def __init__(self) -> None:
-        self.steps: dict[str, float] = {}
-        self.total = 0.0
-
-    def total_with(self, cost: Cost) -> float:
-        return self.total + max(0.0, cost.memory - self.steps.get(cost.step, 0.0))
-
-    def add(self, cost: Cost) -> None:
-        self.total = self.total_with(cost)
-        self.steps[cost.step] = max(cost.memory, self.steps.get(cost.step, 0.0))
 
 
 class Work:

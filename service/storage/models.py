@@ -15,9 +15,9 @@ from hdag_core import LimitError, Model
 from hdag_core.language.versions import changed_resources
 from hdag_core.learning.model import read_model
 from hdag_core.learning.model_file import write_model
-from hdag_core.runtime import Cost, current, running
+from hdag_core.runtime import Cost, MemoryTally, current, running
 from service import metrics
-from service.execution.admission import MemoryTally, size
+from service.execution.admission import size
 from service.execution.dispatch import is_predictable, leave_event_loop
 from service.storage.versions import Summary, VersionedStore
 

@@ -28,6 +28,10 @@ class Features:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    def row(self, index: int) -> tuple[Keys, Floats]:
+        entries = slice(self.offsets[index], self.offsets[index + 1])
+        return self.keys[entries], self.weights[entries]
+
     def squares(self) -> Floats:
         return row_squares(self.offsets, self.weights)
 

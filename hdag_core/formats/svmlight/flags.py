@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from hdag_core.errors import InputError, quoted
-from hdag_core.formats.examples import NUMBER
 from hdag_core.kernels.base import Kernel, kernel_from_spec
+from hdag_core.structures.base import NUMBER
 
 Flags = abc.Mapping[str, Any]  # by their letters
 

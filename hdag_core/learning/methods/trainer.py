@@ -55,8 +55,7 @@ class Trainer:
 
     def fold_scores(self, goals: Sequence[Goal], splits: Sequence[Split]) -> tuple[Floats, str]:
         """For each goal, each held-out example's decision values; and the method that gave them."""
-        learns = any(getattr(part, "needs_fit", False) for part in self.kernel.walk())
-        if self._holds_matrix and not learns:
+        if self._holds_matrix and not self.kernel.learns:
             return gram_fold_scores(self._matrix_learner.gram, goals, splits), "matrix"
         scores = np.zeros((len(goals), len(self.inputs), goals[0].outputs))
         methods = [self._add_fold(goals, split, scores) for split in splits]

@@ -1,0 +1,1 @@
+"""Collections: inputs that are stored once, and searched exactly."""
