@@ -32,7 +32,8 @@ def shared_data(path: str) -> Path:
 
 def read_table(path):
     """Each column as an array."""
-    with shared_data(path).open(encoding="utf-8", newline="") as file:
+    opener = gzip.open if path.endswith(".gz") else open
+    with opener(shared_data(path), "rt", encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
     return {name: np.array([row[name] for row in rows], object) for name in rows[0]}
 

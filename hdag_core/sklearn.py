@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from hdag_core.engine.arrays import Floats
 from hdag_core.errors import InputError, located, quoted
+from hdag_core.explaining.columns import Columns
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
 from hdag_core.learning.labels import ClassWeight
 from hdag_core.learning.options import Method, TrainingOptions
@@ -28,7 +29,7 @@ from hdag_core.runtime import with_workers
 from hdag_core.structures.base import Structure, nfc
 from hdag_core.structures.inputs import parse_inputs
 
-__all__ = ["KernelClassifier", "KernelRegressor", "KernelTransformer"]
+__all__ = ["FeatureVectorizer", "KernelClassifier", "KernelRegressor", "KernelTransformer"]
 
 _DEFAULTS = defaults(TrainingOptions)
 
@@ -160,6 +161,36 @@ class KernelTransformer(TransformerMixin, _WithKernel):  # type: ignore[misc]
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
         return np.array([f"kernel{index}" for index in range(len(self.inputs_))], dtype=object)
+
+
+class FeatureVectorizer(TransformerMixin, _WithKernel):  # type: ignore[misc]
+    """A kernel's features as a sparse matrix X, for which X @ X.T is the Gram matrix.
+
+    The columns are the features that `fit` saw. With `n_features`, features are hashed into that many columns
+    instead, so a column means the same for any inputs, and two features may share one.
+    """
+
+    def __init__(self, kernel: KernelLike = None, *, n_features: int | None = None) -> None:
+        self.kernel = kernel
+        self.n_features = n_features
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.columns_ = Columns.of(kernel_from_spec(self.kernel), _inputs(X), self.n_features)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> csr_array:
+        inputs = _inputs(X)  # once, so that text is analysed once
+        return self.fit(inputs).transform(inputs)
+
+    def transform(self, X: Any) -> csr_array:
+        check_is_fitted(self)
+        inputs = _inputs(X)
+        with located("inputs"):
+            return self.columns_.matrix(inputs)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        return np.array(self.columns_.names(), dtype=object)
 
 
 def _set_option(spec: dict[str, Any], name: str, value: Any) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hdag_core import Model, evidence, strongest_features
+from hdag_core import Explanation, Hit, Model, evidence, strongest_features
 from hdag_core.explaining.results import Term
 from hdag_core.runtime import announce
 from hdag_core.structures.base import Structure
@@ -13,6 +13,20 @@ def term_json(term: Term, draw: bool = False) -> dict[str, Any]:
     fields = {name: value for name, value in vars(term).items() if name not in ("inputs", "kernel")}
     if draw:
         fields["drawings"] = {side: term.kernel.drawing(seen) for side, seen in term.inputs.items()}
+    return fields
+
+
+def explanation_json(why: Explanation, draw: bool = False) -> dict[str, Any]:
+    features, terms = [vars(item) for item in why.features], [term_json(term, draw) for term in why.terms]
+    return {"value": why.value, "features": features, "rest": why.rest, "terms": terms}
+
+
+def hit_json(hit: Hit) -> dict[str, Any]:
+    fields: dict[str, Any] = {"id": hit.id, "value": hit.value, "data": hit.data}
+    if hit.input is not None:
+        fields["input"] = hit.input.to_json()
+    if hit.explanation is not None:
+        fields["explanation"] = explanation_json(hit.explanation)
     return fields
 
 

@@ -27,6 +27,10 @@ CACHE = Counter("hdag_cache_lookups", "Self-kernels looked up", ["result"])
 CACHE_ERRORS = Counter("hdag_cache_errors", "Calls to Redis that failed")
 MODEL_BYTES = Gauge("hdag_loaded_model_bytes", "Estimated size of loaded models", multiprocess_mode="livesum")
 MODEL_LOADS = Counter("hdag_model_loads", "Models read from the model folder")
+COLLECTION_BYTES = Gauge(
+    "hdag_loaded_collection_bytes", "Estimated size of open collections", multiprocess_mode="livesum"
+)
+COLLECTION_LOADS = Counter("hdag_collection_loads", "Collections opened")
 JOBS = Counter("hdag_jobs", "Jobs that have ended", ["state"])
 
 

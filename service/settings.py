@@ -16,7 +16,7 @@ class Limits(BaseModel):
     max_body_bytes: Bytes = Field(
         ByteSize(64 << 20), description="a JSON body; once validated it takes about 20 times its size"
     )
-    max_upload_bytes: Bytes = Field(ByteSize(512 << 20), description="an uploaded model file")
+    max_upload_bytes: Bytes = Field(ByteSize(512 << 20), description="an uploaded model or collection")
     max_inputs: PositiveInt = Field(200_000, description="inputs in one list")
     max_nodes: PositiveInt = Field(
         20_000, description="nodes, tokens or CoNLL-U lines of one input; a pair costs up to its square"
@@ -26,6 +26,15 @@ class Limits(BaseModel):
     max_vector_length: PositiveInt = Field(100_000, description="numbers in one vector")
     max_views: PositiveInt = Field(1000, description="inputs inside the views of one input")
     max_cells: PositiveInt = Field(50_000_000, description="values in one reply of /gram")
+    max_pairs: PositiveInt = Field(
+        1_000_000, description="pairs or hits in one reply of /duplicates or /search"
+    )
+    max_collection_items: PositiveInt = Field(2_000_000, description="items of one collection")
+    max_collection_bytes: Bytes = Field(ByteSize(32 << 30), description="the file of one collection")
+    max_collection_memory_bytes: Bytes = Field(
+        ByteSize(4 << 30),
+        description="open collections in one process; with less, they are reopened more often",
+    )
     max_work_seconds: PositiveFloat = Field(
         600, description="a request's estimated time on one core; longer work needs a job"
     )
@@ -70,7 +79,9 @@ class Settings(Limits, BaseSettings):
     port: int = Field(8000, ge=0, le=65535, description="0 takes a free one")
     workers: PositiveInt = Field(1, description="processes; each has its own limits and loaded models")
     threads: PositiveInt | None = Field(None, description="threads of one computation; unset, one a core")
-    model_dir: Path = Field(Path("models"), description="models and jobs; processes may share it")
+    model_dir: Path = Field(
+        Path("models"), description="models, collections and jobs; processes may share it"
+    )
     redis_url: RedisDsn | None = Field(
         None, description="the self-kernel cache; unset, each process has its own"
     )
@@ -80,7 +91,9 @@ class Settings(Limits, BaseSettings):
         10_000_000, description="a smaller matrix is computed here, which is quicker than sending it away"
     )
     api_key: Key | None = Field(None, description="the Bearer key that may do everything")
-    read_only_api_key: Key | None = Field(None, description="a key that may use models but not change them")
+    read_only_api_key: Key | None = Field(
+        None, description="a key that may read but not change what is stored"
+    )
     job_retention_seconds: PositiveFloat = Field(86_400, description="how long a finished job is kept")
     drain_seconds: PositiveFloat = Field(25, description="after SIGTERM, how long running work may go on")
     log_level: Literal["debug", "info", "warning", "error"] = Field(

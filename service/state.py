@@ -12,7 +12,8 @@ from service.execution.jobs import Jobs
 from service.execution.refusals import SHUTTING_DOWN
 from service.settings import Settings
 from service.storage.cache import LocalCache, RedisCache
-from service.storage.demo import install_demo
+from service.storage.collections import Collections
+from service.storage.demo import install_demo, install_demo_collection
 from service.storage.models import Models
 from service.storage.versions import VersionedStore
 from service.warm_up import warm_up
@@ -31,6 +32,7 @@ class Service:
         )
         self.capacity = Capacity(settings)
         self.models = Models(VersionedStore(settings.model_dir), settings.max_model_memory_bytes)
+        self.collections = Collections(settings)
         self.jobs = Jobs(settings, self.capacity, failed)
         self.dispatcher = Dispatcher(settings, self.capacity, self.cache, failed)
         self.has_demo = self.dispatcher.ready
@@ -54,6 +56,7 @@ class Service:
         try:
             try:
                 install_demo(self.models)
+                install_demo_collection(self.collections)
             finally:
                 loop.call_soon_threadsafe(self.has_demo.set)
             self.jobs.remove_expired()

@@ -4,11 +4,13 @@
 """
 
 from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
-from hdag_core import InputError, explain, kernel_from_spec
+from hdag_core import Collection, InputError, explain, kernel_from_spec
 from hdag_core.engine.batch import matrix
 from hdag_core.kernels.base import KERNELS
 from hdag_core.structures.inputs import parse_inputs
@@ -32,6 +34,14 @@ def warm_up() -> None:
             with suppress(InputError):  # the kernel needs options, or reads another shape
                 _exercise(name, inputs)
                 break
+    with (
+        suppress(OSError),
+        TemporaryDirectory() as folder,
+        Collection.create(Path(folder, "c")) as collection,
+    ):
+        collection.add(_SHAPES[1])
+        collection.search(_SHAPES[1][:1])
+        collection.duplicates(0.9)
 
 
 def _exercise(spec: Any, inputs: list[Any]) -> None:

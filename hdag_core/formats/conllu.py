@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from hdag_core.errors import quoted
 from hdag_core.formats.examples import (
@@ -32,6 +33,7 @@ def _example(block: Lines, lines: list[str], options: ReadOptions) -> Example:
         _comment(block, options.label_column or "label"),
         _comment(block, options.group_column or "group"),
         first,
+        _comments(block) if options.keeps_fields else None,
     )
 
 
@@ -46,6 +48,13 @@ def _blocks(text: str, by_document: bool) -> Iterator[Lines]:
         has_words = has_words or not line.lstrip().startswith("#")
     if has_words:
         yield block
+
+
+def _comments(block: Lines) -> dict[str, str]:
+    """Those of the form `# name = value`, before the first word."""
+    opening = takewhile(lambda line: line.startswith("#"), (line.strip() for _, line in block))
+    pairs = (line[1:].partition("=") for line in opening)
+    return {name.strip(): value.strip() for name, equals, value in pairs if equals}
 
 
 def _comment(block: Lines, key: str) -> str | None:

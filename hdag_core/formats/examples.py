@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from hdag_core.errors import InputError, pointer, quoted
@@ -23,6 +23,8 @@ class Example:
     label: str | int | float | None = None
     group: str | int | None = None
     line: int = 0  # where it starts in its file, from 1
+    # What else its row or record holds, if the reader was asked to keep that.
+    fields: dict[str, Any] | None = field(default=None, compare=False, repr=False)
 
 
 def _column(which: str) -> Option:
@@ -52,6 +54,8 @@ class ReadOptions:
         tuple[String, String] | None,
         Option("Two columns, read as the views question and answer.", metavar="QUESTION,ANSWER"),
     ] = None
+
+    keeps_fields = False  # no option: a subclass sets it
 
 
 class DataFileError(InputError):

@@ -100,11 +100,16 @@ def _example(record: dict[str, Any], line: int, options: ReadOptions) -> Example
         document = {key: record[key] for key in input_keys() if key in record} or required("input")
     label = record.get(options.label_column or "label")
     group = required(options.group_column) if options.group_column else record.get("group")
+    fields = None
+    if options.keeps_fields:
+        named = options.pair_columns or [options.text_column or "input"]
+        used = named if named[0] in record else document
+        fields, label, group = {key: record[key] for key in record if key not in used}, None, None
     if isinstance(label, bool | list | dict):
         raise DataFileError(f"the label is {quoted(label)}; give one string or number", line)
     if isinstance(group, bool | float | list | dict):
         raise DataFileError(f"the group is {quoted(group)}; give a string or an integer", line)
     try:
-        return Example(parse_input(document), label, group, line)
+        return Example(parse_input(document), label, group, line, fields)
     except InputError as error:
         raise DataFileError(described(error), line) from None

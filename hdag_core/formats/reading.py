@@ -80,17 +80,7 @@ def read_examples(
     chosen = ReadOptions(**options)
     if not isinstance(source, bytes):
         name, source = name or fspath(source), Path(source).read_bytes()
-    if chosen.format is not None and chosen.format not in _READERS:
-        message = f"unknown format {quoted(chosen.format)}; choose from: {', '.join(_READERS)}"
-        raise InputError(message, ("format",))
-    if chosen.text_column and chosen.pair_columns:
-        raise InputError("--text-column and --pair-columns both name the input; give one of them")
-    try:
-        text = decoded(source, chosen.encoding)
-        format = chosen.format or format_of(name, text, chosen, labelled=task is not None)
-        found = list(_READERS[format](text, replace(chosen, format=format))) if text.strip() else []
-    except DataFileError as error:
-        raise error.in_file(name) from None
+    found, format = read_found(source, name, chosen, labelled=task is not None)
     if task is not None:
         found = _with_labels(found, task_named(task), format)
     if kernel is not None:
@@ -98,17 +88,33 @@ def read_examples(
     return usable(found, name, on_invalid)
 
 
+def read_found(source: bytes, name: str, chosen: ReadOptions, labelled: bool) -> tuple[list[Found], Format]:
+    """Each example or its fault, and the format that they were read in."""
+    if chosen.format is not None and chosen.format not in _READERS:
+        message = f"unknown format {quoted(chosen.format)}; choose from: {', '.join(_READERS)}"
+        raise InputError(message, ("format",))
+    if chosen.text_column and chosen.pair_columns:
+        raise InputError("--text-column and --pair-columns both name the input; give one of them")
+    try:
+        text = decoded(source, chosen.encoding)
+        format = chosen.format or format_of(name, text, chosen, labelled)
+        found = list(_READERS[format](text, replace(chosen, format=format))) if text.strip() else []
+    except DataFileError as error:
+        raise error.in_file(name) from None
+    return found, format
+
+
 @contextmanager
 def by_line(examples: Sequence[Example], file: str, *lists: str) -> Iterator[None]:
     """Give an InputError at `(list, index)` the file and line of that example.
 
-    The lists are `inputs`, `labels`, `groups` and `rows`, unless others are named.
+    The lists are `inputs`, `labels`, `groups`, `rows`, `ids` and `data`, unless others are named.
     """
     try:
         yield
     except InputError as error:
         match error.location:
-            case (name, *rest) if name in (lists or ("inputs", "labels", "groups", "rows")):
+            case (name, *rest) if name in (lists or ("inputs", "labels", "groups", "rows", "ids", "data")):
                 if rest and isinstance(rest[0], int) and rest[0] < len(examples):
                     placed = DataFileError(described(error, 2), examples[rest[0]].line, file=file)
                 else:

@@ -5,8 +5,8 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import islice, zip_longest
 from typing import Literal
 
 from hdag_core.errors import quoted
@@ -35,12 +35,16 @@ class _Layout:
 def read_table(text: str, options: ReadOptions) -> Iterator[Found]:
     delimiter, layout = _find_layout(text, options)
     header_line, header = layout.header or (0, [])
-    names = [_name(cell) for cell in header]
+    names = [column_name(cell) for cell in header]
     width, lines = len(header), text.count("\n") + 1
     for count, (line, cells) in enumerate(_rows(text, delimiter, header_line), 1):
         if count % 1000 == 0:
             report("reading", line, lines)
-        if header and [_name(cell) for cell in cells[:1]] == names[:1] and list(map(_name, cells)) == names:
+        if (
+            header
+            and [column_name(cell) for cell in cells[:1]] == names[:1]
+            and list(map(column_name, cells)) == names
+        ):
             continue  # files that were joined repeat the header
         width = width or len(cells)
         if any(cells[width:]):
@@ -50,12 +54,15 @@ def read_table(text: str, options: ReadOptions) -> Iterator[Found]:
                 line,
             )
             continue
-        yield tried(_example, cells, line, layout, names)
+        found = tried(_example, cells, line, layout, names)
+        if options.keeps_fields and isinstance(found, Example):
+            found = replace(found, fields=_other_cells(cells, header, layout))
+        yield found
 
 
 def has_header(lines: Sequence[str]) -> bool:
     """Whether one of these first lines of a file names the columns of a table."""
-    rows = [{_name(cell.strip(' "')) for cell in re.split(r"[,;\t]", line)} for line in lines]
+    rows = [{column_name(cell.strip(' "')) for cell in re.split(r"[,;\t]", line)} for line in lines]
     return rows[:1] == [{"text"}] or any(
         not row.isdisjoint(TEXT_NAMES) and not row.isdisjoint((*LABEL_NAMES, "answer", "id")) for row in rows
     )
@@ -81,6 +88,17 @@ def _example(cells: list[str], line: int, layout: _Layout, names: list[str]) -> 
             raise DataFileError(within + error.fault, error.line) from None
     views = input_at({"views": dict(zip(PAIR_NAMES, documents, strict=True))}, line)
     return Example(views, label, cells[layout.inputs[0]] if layout.group is None else group, line)
+
+
+def _other_cells(cells: list[str], header: list[str], layout: _Layout) -> dict[str, str]:
+    """By the column's name. One with no name of its own is known by its number."""
+    fields: dict[str, str] = {}
+    for column, (name, cell) in enumerate(zip_longest(header, cells, fillvalue="")):
+        if column not in layout.inputs and (name or cell):
+            while not name or name in fields:
+                name = f"{name} {column + 1}".strip()
+            fields[name] = cell
+    return fields
 
 
 def _rows(text: str, delimiter: str, header_line: int) -> list[Row]:
@@ -112,7 +130,7 @@ def _parse(lines: list[str], delimiter: str, lines_above: int, quotes: bool = Tr
         raise DataFileError(fault, line) from None
 
 
-def _name(cell: str) -> str:
+def column_name(cell: str) -> str:
     return " ".join(nfc(cell).casefold().replace("_", " ").split())
 
 
@@ -122,13 +140,13 @@ def _find_layout(text: str, options: ReadOptions) -> tuple[str, _Layout]:
     delimiters = "\t,;|" if options.format == "tsv" else ",;\t|"
     heads = {delimiter: list(islice(_leniently(top, delimiter), TITLE_ROWS)) for delimiter in delimiters}
     chosen = [options.text_column, options.label_column, options.group_column, *(options.pair_columns or ())]
-    given = [{_name(name)} for name in chosen if name and not name.isdecimal()]
+    given = [{column_name(name)} for name in chosen if name and not name.isdecimal()]
     wanted = [*given, set(TEXT_NAMES), set(LABEL_NAMES), {"answer"}]
     candidates: list[tuple[int, int, int, int, str, list[str]]] = []
     for delimiter, rows in heads.items():
         widest = 0
         for line, cells in rows:
-            names, width = set(map(_name, cells)), sum(map(bool, cells))
+            names, width = set(map(column_name, cells)), sum(map(bool, cells))
             score = sum(not names.isdisjoint(sought) for sought in wanted)
             # A cell of data may say "question". One such word makes a header only under a narrower title.
             if score > 1 or (score and (width > widest or widest < 2 or any(names & name for name in given))):
@@ -137,7 +155,7 @@ def _find_layout(text: str, options: ReadOptions) -> tuple[str, _Layout]:
     by_number = (options.text_column or "".join(options.pair_columns or ())).isdecimal()
     if candidates:
         rank, line, _, _, delimiter, cells = min(candidates)
-        if not by_number or rank == -2 or _name(cells[0]) == "text":
+        if not by_number or rank == -2 or column_name(cells[0]) == "text":
             # One column has no delimiter, so its commas need no quotes.
             return "\t" if len(cells) == 1 else delimiter, _layout((line, cells), options, named=True)
     delimiter = max(delimiters, key=lambda d: min((len(cells) for _, cells in heads[d]), default=0))
@@ -153,7 +171,7 @@ def _leniently(text: str, delimiter: str) -> Iterator[Row]:
 
 def _layout(row: Row, options: ReadOptions, named: bool) -> _Layout:
     line, cells = row
-    names = [_name(cell) for cell in cells] if named else []
+    names = [column_name(cell) for cell in cells] if named else []
     listed = ", ".join(quoted(cell, 30) for cell in cells[:20])
 
     def column(given: str | None, usual: Sequence[str], option: str) -> int | None:
@@ -165,7 +183,7 @@ def _layout(row: Row, options: ReadOptions, named: bool) -> _Layout:
             and 0 < int(given) <= len(cells)
         ):
             return int(given) - 1
-        sought = [_name(given)] if given else usual[:1] if usual[0] in names else usual
+        sought = [column_name(given)] if given else usual[:1] if usual[0] in names else usual
         found = [index for index, name in enumerate(names) if name in sought]
         if len(found) > 1:
             both = " and ".join(f"{index + 1} ({quoted(cells[index])})" for index in found[:2])
@@ -175,7 +193,7 @@ def _layout(row: Row, options: ReadOptions, named: bool) -> _Layout:
         return found[0] if found else None
 
     pair = options.pair_columns
-    unclaimed = set(names) - {_name(options.label_column or "")}
+    unclaimed = set(names) - {column_name(options.label_column or "")}
     if not (pair or options.text_column) and "text" not in names and set(PAIR_NAMES) <= unclaimed:
         pair = PAIR_NAMES
     found = [column(name, (), "--pair-columns") for name in pair] if pair else []
@@ -186,6 +204,8 @@ def _layout(row: Row, options: ReadOptions, named: bool) -> _Layout:
             "if there is no header, give numbers, as in --label-column 1 --text-column 2",
             line,
         )
+    if options.keeps_fields:  # a label is then one more field
+        return _Layout(row if named else None, tuple(at for at in inputs if at is not None), None, None)
     label = column(options.label_column, LABEL_NAMES, "--label-column")
     if label in inputs:
         raise DataFileError("one column is both the text and the label; check --label-column", line)

@@ -37,30 +37,38 @@ class VectorBatch(FeatureBatch):
                 keys.append(_position_keys(len(vector)))
                 weights.append(np.array(vector, np.float64))
             if vector:  # an empty vector is zero, of any form
-                check_forms(form, self.form, (index,))
+                _check_forms(form, self.form, (index,))
                 self.form = form
         offsets = offsets_of([len(vector.vector) for vector in vectors])
         super().__init__(Features(offsets, np.concatenate(keys), np.concatenate(weights)))
 
     def against(self, columns: Self) -> Tiles:
-        check_forms(self.form, columns.form)
+        _check_forms(self.form, columns.form)
         return super().against(columns)
 
     def scorer(self, coefficients: Floats) -> Callable[[Self], Floats]:
         folded, form = super().scorer(coefficients), self.form
 
         def scores(rows: Self) -> Floats:
-            check_forms(rows.form, form)
+            _check_forms(rows.form, form)
             return folded(rows)
 
         return scores
 
 
-def check_forms(form: str | None, expected: str | None, location: tuple[int, ...] = ()) -> None:
+def _check_forms(form: str | None, expected: str | None, location: tuple[int, ...] = ()) -> None:
     if form and expected and form != expected:
         raise InputError(
             f"a vector of {form} meets one of {expected}; give all in one form and length", location
         )
+
+
+def check_fit(batch: Batch, forms: dict[str, str]) -> dict[str, str]:
+    """Refuse vectors of another length than the stored ones. Returns the forms of both together."""
+    found = batch.forms()
+    for way, form in found.items():
+        _check_forms(form, forms.get(way), (0,) if batch.size == 1 else ())
+    return forms | found
 
 
 @lru_cache(maxsize=8)

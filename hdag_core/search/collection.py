@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
-from numbers import Real
 from os import PathLike
 from pathlib import Path
 from sqlite3 import Connection
@@ -15,7 +14,8 @@ from hdag_core.errors import InputError, located, quoted, renumbered
 from hdag_core.explaining import similarity
 from hdag_core.explaining.similarity import Explanation
 from hdag_core.kernels.base import Kernel, KernelLike, kernel_from_spec
-from hdag_core.language.versions import warn_of_changes
+from hdag_core.kernels.vectors import check_fit
+from hdag_core.language.versions import changed_resources, warn_of_changes
 from hdag_core.learning.options import ClusterOptions
 from hdag_core.options import takes
 from hdag_core.runtime import announce, current, report, running, spans, with_workers
@@ -27,7 +27,7 @@ from hdag_core.search.duplicates import MOST_PAIRS, Duplicates, find_duplicates
 from hdag_core.search.filters import Where, allowed_items, conditions_of
 from hdag_core.search.index import Index, stored_kernel
 from hdag_core.search.items import Data, Id, Item
-from hdag_core.search.queries import Search, check_fit
+from hdag_core.search.queries import Search
 from hdag_core.search.vectors import INPUTS_AT_ONCE, Vectors
 from hdag_core.structures.base import Structure
 from hdag_core.structures.inputs import InputLike, parse_inputs
@@ -35,6 +35,7 @@ from hdag_core.structures.inputs import InputLike, parse_inputs
 TOP_K = 10
 ITEM_SECONDS = 1e-4  # to write one
 PAGE_BYTES = 8 << 20
+_MADE = "the collection was made"
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Collection:
         database = Database.open(Path(path))
         with database.reading() as connection:
             kernel, resources = stored_kernel(connection), read_setting(connection, "resources")
-        warn_of_changes(kernel, resources, "the collection was made")
+        warn_of_changes(kernel, resources, _MADE)
         return cls(database)
 
     def close(self) -> None:
@@ -223,8 +224,19 @@ class Collection:
         """An estimate for what is loaded."""
         return self._index.latest.memory if self._index.latest else 0.0
 
-    def settle(self) -> None:
-        """Close it as one whole file, which may then be renamed."""
+    def notes(self) -> list[str]:
+        with self._database.reading() as connection:
+            kernel, resources = stored_kernel(connection), read_setting(connection, "resources")
+        return kernel.all_notes() + changed_resources(kernel, resources, _MADE)
+
+    def settle(self, resources: object = None) -> None:
+        """Close it as one whole file, which may then be renamed.
+
+        `resources` are the versions that analysed its texts, if that was done elsewhere.
+        """
+        if resources is not None:
+            with self._database.writing() as connection:
+                write_setting(connection, "resources", resources)
         self._database.settle()
         self.close()
 
@@ -318,7 +330,11 @@ def _hits(
 
 
 def _is_finite(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e308
+    return (
+        isinstance(value, int | float | np.number)
+        and not isinstance(value, bool)
+        and bool(abs(value) < 1e308)
+    )
 
 
 def _check_count(name: str, count: object) -> None:

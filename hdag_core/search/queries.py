@@ -13,7 +13,7 @@ from hdag_core.engine.features.bounds import Probe
 from hdag_core.engine.features.products import products_with
 from hdag_core.engine.tiles import TILE_CELLS, checked
 from hdag_core.errors import renumbered
-from hdag_core.kernels.vectors import check_forms
+from hdag_core.kernels.vectors import check_fit
 from hdag_core.runtime import announce, report, spans
 from hdag_core.search.database import damaged
 from hdag_core.search.index import Snapshot
@@ -37,14 +37,6 @@ def rounded(values: Floats) -> Floats:
 def floor_of(min_value: float | None) -> float:
     """The least value that can be rounded to a hit's."""
     return max((min_value or 0.0) * NEARLY, sys.float_info.min)
-
-
-def check_fit(batch: Batch, forms: dict[str, str]) -> dict[str, str]:
-    """Refuse vectors of another length than the stored ones. Returns the forms of both together."""
-    found = batch.forms()
-    for way, form in found.items():
-        check_forms(form, forms.get(way), (0,) if batch.size == 1 else ())
-    return forms | found
 
 
 class Search:

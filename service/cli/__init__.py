@@ -13,7 +13,14 @@ from hdag_core.formats.examples import ReadOptions, described
 from hdag_core.learning.options import EvaluationOptions, TrainingOptions
 from hdag_core.options import declared
 
-_OPTIONS = {"kernel", *declared(TrainingOptions), *declared(EvaluationOptions), *declared(ReadOptions)}
+_OPTIONS = {
+    "kernel",
+    "min_value",
+    "where",
+    *declared(TrainingOptions),
+    *declared(EvaluationOptions),
+    *declared(ReadOptions),
+}
 
 app = typer.Typer(
     help="Exact kernels and SVMs for hierarchical graphs, trees and sentences.",

@@ -1,6 +1,5 @@
 """`hdag evaluate`: how well kernels learn a task."""
 
-import unicodedata
 from collections import abc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -25,7 +24,7 @@ from service.cli.options import (
     with_flags,
 )
 from service.cli.output import check_output
-from service.cli.terminal import note, working
+from service.cli.terminal import note, table, working
 
 Kernels = Annotated[
     list[str] | None,
@@ -134,33 +133,18 @@ def _tables(results: abc.Mapping[str, Evaluation]) -> Iterator[str]:
         ]
         for given, r in results.items()
     ]
-    yield _table(["kernel", "C", "method", *first.metrics, f"{main}, 95% interval"], rows)
+    yield table(["kernel", "C", "method", *first.metrics, f"{main}, 95% interval"], rows)
     for given, result in results.items():
         if result.search:
             rows = [[f"{C:g}", *_figures(metrics)] for C, metrics in result.search.items()]
-            yield _table([f"{names[given]}: C on the folds", *result.search[result.C]], rows)
+            yield table([f"{names[given]}: C on the folds", *result.search[result.C]], rows)
         if result.classes:
             rows = [
                 [str(label), f"{of.precision:.4f}", f"{of.recall:.4f}", f"{of.f1:.4f}", str(of.examples)]
                 for label, of in result.classes.items()
             ]
-            yield _table([f"{names[given]}: class", "precision", "recall", "f1", "examples"], rows)
+            yield table([f"{names[given]}: class", "precision", "recall", "f1", "examples"], rows)
 
 
 def _figures(metrics: abc.Mapping[str, float]) -> list[str]:
     return [f"{value:.4f}" for value in metrics.values()]
-
-
-def _table(header: list[str], rows: list[list[str]]) -> str:
-    # A label must not send the terminal commands, or start a line of its own.
-    cells = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
-    lines = []
-    for row in cells:
-        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
-        lines.append("  ".join([row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]))
-    return "\n" + "\n".join(lines)
-
-
-def _width(cell: str) -> int:
-    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in cell)

@@ -6,13 +6,16 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
+from hdag_core import Collection, CollectionFileError
 from hdag_core.errors import InputError
 from hdag_core.formats.examples import DataFileError, Example, ReadOptions, tally
+from hdag_core.formats.items import ItemOptions, read_items
 from hdag_core.formats.models import is_svmlight_model, open_model
 from hdag_core.formats.reading import by_line, read_examples, suited_to, usable
 from hdag_core.kernels.base import Kernel
 from hdag_core.learning.model import Model
 from hdag_core.options import Option
+from hdag_core.search.database import SIGNATURE, Database
 from hdag_core.structures.base import Structure
 from service.cli.terminal import note
 
@@ -20,6 +23,11 @@ from service.cli.terminal import note
 @dataclass(frozen=True, kw_only=True)
 class DataOptions(ReadOptions):
     skip_invalid: Annotated[bool, Option("Report examples that cannot be used, and go on.")] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemDataOptions(ItemOptions, DataOptions):
+    pass
 
 
 @dataclass(frozen=True)
@@ -60,6 +68,35 @@ def read_data(
     return Data(
         name, read_examples(content, task, kernel=kernel, name=name, on_invalid=on_invalid, **options)
     )
+
+
+def read_item_data(path: Path, options: ItemDataOptions, kernel: Kernel) -> Data:
+    """As `read_data`, with each example's id and data."""
+    name, content = (
+        ("standard input", sys.stdin.buffer.read()) if str(path) == "-" else (str(path), path.read_bytes())
+    )
+    return Data(
+        name, read_items(content, name, kernel, options, report_skipped if options.skip_invalid else None)
+    )
+
+
+def open_collection(path: Path) -> Collection:
+    try:
+        collection = Collection(Database.open(path))
+        notes = collection.notes()
+    except CollectionFileError as error:
+        hint = "" if is_collection(path) else ". If it is a data file, `hdag index` makes a collection of it"
+        raise InputError(f"{path}: {error}{hint}") from None
+    for remark in notes:
+        note(remark)
+    return collection
+
+
+def is_collection(path: Path) -> bool:
+    if not path.is_file():  # a pipe must not lose its first bytes
+        return False
+    with path.open("rb") as file:
+        return file.read(len(SIGNATURE)) == SIGNATURE
 
 
 def report_skipped(faults: list[DataFileError]) -> None:

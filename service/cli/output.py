@@ -1,15 +1,19 @@
 """The files that commands write."""
 
+import codecs
 import gzip
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
+
+import orjson
 
 from hdag_core.errors import InputError
 from hdag_core.files import written_atomically
+from hdag_core.formats.tables import table_bytes
 
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
 WORKBOOKS = (".xlsx", ".xls", ".ods")
@@ -49,3 +53,21 @@ def output_file(path: Path | None) -> Iterator[BinaryIO]:
 def kind_of(path: Path | None) -> str:
     """The suffix that says what a file holds, such as .csv for Answers.CSV.gz."""
     return Path(path.name.lower().removesuffix(".gz")).suffix if path else ""
+
+
+def write_rows(path: Path | None, rows: Sequence[dict[str, Any]], header: Sequence[str]) -> None:
+    """A table for a spreadsheet. It has the columns of the header, and then any others that the rows have."""
+    names = list(dict.fromkeys([*header, *(name for row in rows for name in row)]))
+    cells = ([cell_text(row.get(name, "")) for name in names] for row in rows)
+    with output_file(path) as stream:
+        stream.write(codecs.BOM_UTF8)  # without it, Excel garbles whatever is not ASCII
+        stream.write(table_bytes([names, *cells], DELIMITERS[kind_of(path)]))
+
+
+def cell_text(value: object) -> str:
+    return value if isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def write_json_lines(path: Path | None, records: Iterable[object]) -> None:
+    with output_file(path) as stream:
+        stream.writelines(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE) for record in records)

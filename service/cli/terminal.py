@@ -1,7 +1,8 @@
-"""What a command tells its user beside its output: notes and progress bars."""
+"""What a command shows in a terminal: notes, progress bars and tables."""
 
 import sys
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -38,3 +39,20 @@ def working(workers: int | None = None) -> Iterator[None]:
     finally:
         for bar in bars:
             bar.close()
+
+
+def table(header: list[str], rows: list[list[str]], left: Container[int] = (0,)) -> str:
+    """The columns that are not `left` are aligned to the right."""
+    # A label must not send the terminal commands, or start a line of its own.
+    cells = [[cell if cell.isprintable() else repr(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
+    lines = []
+    for row in cells:
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        padded = (row[at] + gap if at in left else gap + row[at] for at, gap in enumerate(gaps))
+        lines.append("  ".join(padded).rstrip())
+    return "\n" + "\n".join(lines)
+
+
+def _width(cell: str) -> int:
+    return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in cell)

@@ -48,7 +48,7 @@ class Work:
             raise LimitError(
                 f"{step} brings the work to about {seconds:,.4g} s, and the limit is "
                 f"{self.limits.max_work_seconds:g} s (max_work_seconds); send fewer or smaller inputs, lower "
-                "max_size, or on /gram and /models ask for a job with the header Prefer: respond-async"
+                "max_size, or, where the route allows, ask for a job with the header Prefer: respond-async"
             )
 
     def admit(self, cost: Cost) -> None:

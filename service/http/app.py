@@ -69,6 +69,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     service.start()
     yield
     await asyncio.to_thread(service.jobs.wait)
+    service.collections.close()
 
 
 def _drain_on_signals(service: Service) -> None:

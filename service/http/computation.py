@@ -4,6 +4,7 @@ FastAPI would read and validate the body on the event loop, where a large one ho
 So it only describes these routes, and this module runs them.
 """
 
+from collections import abc
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from functools import partial
@@ -52,16 +53,18 @@ class Call:
 
 
 TheCall = Annotated[Call, Depends(lambda: None)]  # so that FastAPI leaves it out of the schema
+NoBody = Annotated[bytes, Depends(lambda: None)]
 
 
 @dataclass(frozen=True)
 class Computation:
     endpoint: Callable[[Any, Call], Any]
     path: str
-    body: type[BaseModel] | None  # None: the bytes of an uploaded file
+    body: type[BaseModel] | None  # None: the bytes of an uploaded file, or no body
     changes_models: bool
     may_be_job: bool
     shares_self_kernels: bool
+    may_wait: bool
 
     async def handle(self, request: Request) -> Response:
         service: Service = request.app.state.service
@@ -74,7 +77,12 @@ class Computation:
         if length > (limit := getattr(service.settings, setting)):
             raise bodies.too_large(f"{length:,}", limit, setting)
         as_job = self.may_be_job and b"respond-async" in headers.get(b"prefer", b"").lower()
-        needs_thread = as_job or self.changes_models or (self.shares_self_kernels and service.cache.shared)
+        needs_thread = (
+            as_job
+            or self.changes_models
+            or self.may_wait
+            or (self.shares_self_kernels and service.cache.shared)
+        )
         step = partial(self._submit if as_job else self._answer, request)
         return cast(
             Response,
@@ -110,38 +118,47 @@ class Computation:
 def computation(
     router: APIRouter,
     path: str,
-    reply: type[BaseModel],
+    reply: type[BaseModel] | None,
     *,
     method: str = "POST",
     changes_models: bool = False,
     may_be_job: bool = False,
     shares_self_kernels: bool = False,
+    may_wait: bool = False,
+    in_path: abc.Mapping[str, Any] = {},
     **openapi: Any,
 ) -> Callable[[Endpoint], Endpoint]:
     """Add a route, `def name(body: SomeBody, call: TheCall)`, which returns JSON data or a Response.
 
-    It may be started twice (see `dispatch`), unless it `changes_models`. With `shares_self_kernels` even a
-    tiny request goes through Redis. `reply` and the other arguments are for the OpenAPI document.
+    It may be started twice (see `dispatch`), unless it `changes_models` or collections, or `may_wait` for a
+    disk. With `shares_self_kernels` even a tiny request goes through Redis. `reply`, the schemas of what is
+    `in_path` and the other arguments are for the OpenAPI document.
     """
 
     def add(endpoint: Endpoint) -> Endpoint:
         body = get_type_hints(endpoint)["body"]
-        schema = None if body is bytes else body
-        runner = Computation(endpoint, path, schema, changes_models, may_be_job, shares_self_kernels)
+        schema = body if isinstance(body, type) and issubclass(body, BaseModel) else None
+        runner = Computation(
+            endpoint, path, schema, changes_models, may_be_job, shares_self_kernels, may_wait
+        )
 
         class ComputedRoute(APIRoute):
             def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
                 return runner.handle
 
+        parameters = [
+            {"name": name, "in": "path", "required": True, "schema": of} for name, of in in_path.items()
+        ]
         if may_be_job:
             openapi.setdefault("responses", {})[202] = {"model": JobStatus, "description": "A job"}
-            openapi["openapi_extra"] = {"parameters": [_PREFER]}
+            parameters.append(_PREFER)
         router.add_api_route(
             path,
             endpoint,
             methods=[method],
             response_model=reply,
             dependencies=MAY_USE,
+            openapi_extra={"parameters": parameters} if parameters else None,
             route_class_override=ComputedRoute,
             **openapi,
         )

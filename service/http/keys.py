@@ -9,7 +9,7 @@ from service.execution.refusals import Refusal
 
 
 def authorize(request: Request, change: bool = False) -> None:
-    """Refuse a request without a key, or one that would `change` a model without the full key."""
+    """Refuse a request without a key, or one that would `change` what is stored without the full key."""
     settings = request.app.state.service.settings
     if not (settings.api_key or settings.read_only_api_key):
         return
@@ -22,7 +22,7 @@ def authorize(request: Request, change: bool = False) -> None:
         remedy = "send it in the header Authorization: Bearer KEY"
         raise Refusal(401, f"{cause}; {remedy}", {"WWW-Authenticate": "Bearer"})
     if change:
-        raise Refusal(403, "this key may use models but not change them; use the full key")
+        raise Refusal(403, "this key may use models and collections but not change them; use the full key")
 
 
 _IN_THE_DOCS = Security(HTTPBearer(auto_error=False, description="Needed if the server has HDAG_API_KEY."))

@@ -18,7 +18,10 @@ from service.storage.versions import NotStored
 MEDIA_TYPE = "application/problem+json"
 MOST_FAULTS = 20
 LONGEST_TEXT = 1000  # a pointer can hold a user's key, which may be of any length
-_WHERE_TO_LOOK = {"model": "; GET /models lists them, POST /models trains one"}
+_WHERE_TO_LOOK = {
+    "model": "; GET /models lists them, POST /models trains one",
+    "collection": "; GET /collections lists them, POST /collections makes one",
+}
 
 log = logging.getLogger("hdag")
 

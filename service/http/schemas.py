@@ -22,9 +22,8 @@ from hdag_core.structures.base import String, expecting
 from service.http.problems import Problem
 from service.storage.versions import NAME_PATTERN, check_name
 
-ModelName = Annotated[
-    String, AfterValidator(check_name), WithJsonSchema({"type": "string", "pattern": NAME_PATTERN})
-]
+NAME_SCHEMA = {"type": "string", "pattern": NAME_PATTERN}
+ModelName = Annotated[String, AfterValidator(check_name), WithJsonSchema(NAME_SCHEMA)]
 Name = Annotated[
     Annotated[String, Tag("<string>")] | Annotated[StrictInt, Tag("<integer>")],
     Discriminator(

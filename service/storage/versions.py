@@ -87,17 +87,28 @@ class VersionedStore:
             raise self.unknown(name, version) from None
         return {"name": name, "version": version, **stored, "versions": self.versions(name)}
 
-    def add(self, name: str, content: bytes, summary: Summary, only_first: bool = False) -> Summary | None:
-        """Store a file as the next version; with `only_first`, unless there ever was one."""
+    def add(
+        self,
+        name: str,
+        content: bytes | Path,
+        summary: Summary,
+        only_first: bool = False,
+        unless_stored: bool = False,
+    ) -> Summary | None:
+        """Store bytes, or move a file here, as the next version.
+
+        `only_first` asks that there never was a version, and `unless_stored` that there is none now.
+        """
         folder = self.folder / name
         folder.mkdir(parents=True, exist_ok=True)
         sync_folder(self.folder)
-        summary = {**summary, "created": datetime.now(UTC).replace(microsecond=0), "bytes": len(content)}
+        size = content.stat().st_size if isinstance(content, Path) else len(content)
+        summary = {**summary, "created": datetime.now(UTC).replace(microsecond=0), "bytes": size}
         with self._lock(name):
             for draft in folder.glob(".*.partial"):  # of a writer that was killed
                 draft.unlink()
             version = max([0, *self._numbers(name, "json"), *self.versions(name)]) + 1
-            if only_first and version > 1:
+            if (only_first and version > 1) or (unless_stored and self.versions(name)):
                 return None
             stored_file, summary_file = (
                 Path(self.path(name, version, kind)) for kind in (self.suffix, "json")
@@ -105,8 +116,12 @@ class VersionedStore:
             try:
                 with written_atomically(summary_file) as file:
                     file.write(orjson.dumps(summary))
-                with written_atomically(stored_file) as file:
-                    file.write(content)
+                if isinstance(content, Path):
+                    content.replace(stored_file)
+                    sync_folder(folder)
+                else:
+                    with written_atomically(stored_file) as file:
+                        file.write(content)
             except OSError:
                 if not stored_file.exists():
                     summary_file.unlink(missing_ok=True)
@@ -119,7 +134,12 @@ class VersionedStore:
         with self._lock(name):
             # Oldest first, so that no older version is ever the default meanwhile.
             for number in [version] if version else self.versions(name):
-                Path(self.path(name, number)).unlink(missing_ok=True)
+                stored_file = Path(self.path(name, number))
+                for file in (
+                    stored_file,
+                    *stored_file.parent.glob(f"{stored_file.name}-*"),
+                ):  # a database's logs
+                    file.unlink(missing_ok=True)
                 Path(self.path(name, number, "json")).write_bytes(b"")
             sync_folder(self.folder / name)
 

@@ -7,7 +7,7 @@ from pydantic import Field, StrictBool
 
 import hdag_core
 from hdag_core.explaining.evidence import MOST_STRONGEST
-from service.explanations import strongest_json, term_json
+from service.explanations import explanation_json, strongest_json
 from service.http.computation import TheCall, computation
 from service.http.explanation_schemas import ClassFeatures, FeatureReply, TermReply
 from service.http.routes.compare import KernelBody
@@ -36,13 +36,7 @@ def explain(body: ExplainBody, call: TheCall) -> Any:
     """The shared substructures behind a similarity, largest first."""
     call.use(body.kernel)
     why = hdag_core.explain(body.a, body.b, body.kernel, body.top)
-    features, terms = (
-        [vars(item) for item in why.features],
-        [term_json(term, body.draw) for term in why.terms],
-    )
-    return with_notes(
-        body.kernel, {"value": why.value, "features": features, "rest": why.rest, "terms": terms}
-    )
+    return with_notes(body.kernel, explanation_json(why, body.draw))
 
 
 class InspectBody(ModelBody):

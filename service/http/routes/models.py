@@ -15,7 +15,7 @@ from service.http.computation import Call, TheCall, computation
 from service.http.dependencies import TheServiceWithDemo
 from service.http.keys import MAY_CHANGE, MAY_USE
 from service.http.replies import file_reply, json_reply
-from service.http.schemas import WithNotes
+from service.http.schemas import NAME_SCHEMA, WithNotes
 from service.storage.versions import NAME_PATTERN, NotStored, check_name
 
 router = APIRouter(tags=["Models"])
@@ -99,16 +99,7 @@ def download_model(name: NameInPath, service: TheServiceWithDemo, version: Versi
     method="PUT",
     changes_models=True,
     status_code=201,
-    openapi_extra={
-        "parameters": [
-            {
-                "name": "name",
-                "in": "path",
-                "required": True,
-                "schema": {"type": "string", "pattern": NAME_PATTERN},
-            }
-        ]
-    },
+    in_path={"name": NAME_SCHEMA},
 )
 def upload_model(body: Annotated[bytes, Body(media_type=BYTES)], call: TheCall) -> Any:
     """Store a model file, of hdag or of SVM-light-TK, as the next version of the name."""

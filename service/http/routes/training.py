@@ -1,7 +1,6 @@
 """Training a model, from examples or from the text of a data file."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Annotated, Any, Self
 
 from fastapi import APIRouter
@@ -10,10 +9,8 @@ from pydantic import Field, WithJsonSchema, model_validator
 from hdag_core import InputError, Model, train
 from hdag_core.errors import located
 from hdag_core.formats.examples import Example, ReadOptions
-from hdag_core.formats.reading import by_line, read_examples
+from hdag_core.formats.reading import read_examples
 from hdag_core.learning.options import TrainingOptions
-from hdag_core.runtime import announce
-from hdag_core.structures.base import String
 from service.http.computation import Call, TheCall, computation
 from service.http.routes.models import ModelSummary, created
 from service.http.schemas import (
@@ -25,7 +22,8 @@ from service.http.schemas import (
     options_in,
     with_options,
 )
-from service.http.sizes import SizedInput, SizedList, check, check_input
+from service.http.sizes import SizedInput, SizedList
+from service.http.sources import FileBody, in_file, in_list
 
 router = APIRouter(tags=["Models"])
 
@@ -42,11 +40,8 @@ class LabelledInput(Body):
     group: Name | None = None
 
 
-class DataFile(with_options(Body, ReadOptions)):  # type: ignore[misc]
+class DataFile(with_options(FileBody, ReadOptions)):  # type: ignore[misc]
     """The text of a file that `hdag train` reads, such as a CSV table."""
-
-    text: String
-    name: Annotated[String, Field(max_length=255)] = Field("", description="Its ending tells the format.")
 
 
 class TrainBody(with_options(BodyWithKernel, TrainingOptions)):  # type: ignore[misc]
@@ -80,14 +75,11 @@ def train_model(body: TrainBody, call: TheCall) -> Any:
     """Train a model, and store it as the next version of its name."""
     if body.file:
         with located("file"):
-            read = _read(body.file, body, call)
-        with _at_file(), by_line(read, body.file.name):
-            for index, example in enumerate(read):
-                with located("inputs", index):
-                    check_input(example.input.to_json(), call.service.settings)
+            read = _read(body.file, body)
+        with in_file(read, body.file, call.service.settings):
             model = _train(read, body, call)
     else:
-        with _at_examples():
+        with in_list("examples", _FIELD_OF_EXAMPLE):
             model = _train(body.examples or [], body, call)
     return created(body.name, model, call)
 
@@ -106,33 +98,6 @@ def _train(given: Sequence[LabelledInput | Example], body: TrainBody, call: Call
     )
 
 
-def _read(file: DataFile, body: TrainBody, call: Call) -> list[Example]:
-    lines = file.text.count("\n") + file.text.count("\r") - file.text.count("\r\n")
-    announce("reading the file", 1e-7 * len(file.text) + 1e-5 * lines, 30.0 * len(file.text) + 1000.0 * lines)
+def _read(file: DataFile, body: TrainBody) -> list[Example]:
     options = options_in(file, ReadOptions)
-    read = read_examples(file.text.encode(), body.task, kernel=body.kernel, name=file.name, **options)
-    check(call.service.settings, "examples", len(read), "max_inputs")
-    return read
-
-
-@contextmanager
-def _at_examples() -> Iterator[None]:
-    """From training's ("labels", 3) to the body's ("examples", 3, "label")."""
-    try:
-        yield
-    except InputError as error:
-        match error.location:
-            case (str(name), int(index), *rest) if name in _FIELD_OF_EXAMPLE:
-                error.location = ("examples", index, _FIELD_OF_EXAMPLE[name], *rest)
-            case (name, *_) if name in _FIELD_OF_EXAMPLE:
-                error.location = ("examples",)
-        raise
-
-
-@contextmanager
-def _at_file() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        error.location = error.location or ("file",)
-        raise
+    return read_examples(file.content(), body.task, kernel=body.kernel, name=file.name, **options)

@@ -116,6 +116,15 @@ def test_keys(replicas):
         for key in None, "Bearer wrong", "Basic full", "Bearer fulls", "Bearer é".encode():
             assert set(routes) - refused(key, 401) == {("get", "/livez"), ("get", "/readyz")}
         changing = {("post", "/models"), ("delete", "/models/nobody"), ("put", "/models/nobody/file")}
+        changing |= {
+            ("post", "/collections"),
+            ("delete", "/collections/nobody"),
+            ("put", "/collections/nobody/file"),
+        }
+        changing |= {
+            ("post", "/collections/nobody/items"),
+            ("delete", f"/collections/nobody/items/{'0' * 32}"),
+        }
         assert refused("bearer reader", 403) == changing
         assert (
             refused("Bearer reader", 401)

@@ -146,7 +146,12 @@ def test_schemathesis_finds_no_server_error(server, tmp_path):
         "120",
     ]
     # Other tests share this server's models.
-    command += ["--exclude-operation-id-regex", "^delete_model", "--suppress-health-check", "all"]
+    command += [
+        "--exclude-operation-id-regex",
+        "^delete_(model|collection)",
+        "--suppress-health-check",
+        "all",
+    ]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout[-5000:]
     assert server.metric("hdag_requests_total", status=500) == 0

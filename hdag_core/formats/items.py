@@ -1,0 +1,68 @@
+"""The items of a collection, from a data file: each input with its id, and the other columns as data."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+from hdag_core.errors import quoted
+from hdag_core.formats.examples import DataFileError, Example, ReadOptions, tried
+from hdag_core.formats.reading import read_found, suited_to, usable
+from hdag_core.formats.tables import column_name
+from hdag_core.kernels.base import Kernel
+from hdag_core.options import Option
+from hdag_core.structures.base import String
+from hdag_core.structures.views import QUESTION_AND_ANSWER
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemOptions(ReadOptions):
+    id_column: Annotated[
+        String | None,
+        Option("The column, JSON key or CoNLL-U comment with the id, if that is not `id`.", metavar="NAME"),
+    ] = None
+
+    keeps_fields = True
+
+
+def read_items(
+    source: bytes,
+    name: str,
+    kernel: Kernel,
+    options: ItemOptions,
+    on_invalid: Callable[[list[DataFileError]], None] | None = None,
+) -> list[Example]:
+    """Each example's `fields` are {"id": ..., "data": ...}, of which either may be None."""
+    found, format = read_found(source, name, options, labelled=False)
+    reads_pairs = any(getattr(part, "view", None) or hasattr(part, "between") for part in kernel.walk())
+    if format in ("csv", "tsv") and not (reads_pairs or options.pair_columns or options.text_column):
+        # A table of questions and answers is searched by its questions, unless the kernel takes pairs.
+        sides = {side for item in found if isinstance(item, Example) for side in item.input.text_columns()}
+        if sides == set(QUESTION_AND_ANSWER):
+            found, _ = read_found(source, name, replace(options, text_column=QUESTION_AND_ANSWER[0]), False)
+    found = [
+        tried(_with_id, item, options.id_column) if isinstance(item, Example) else item for item in found
+    ]
+    return usable(suited_to(kernel, found), name, on_invalid)
+
+
+def _with_id(example: Example, id_column: str | None) -> Example:
+    labels = {
+        name: getattr(example, name) for name in ("label", "group") if getattr(example, name) is not None
+    }
+    data = dict(example.fields or labels)
+    key = next((key for key in data if column_name(key) == column_name(id_column or "id")), None)
+    if key is None and id_column:
+        known = ", ".join(quoted(name, 30) for name in list(data)[:20]) or "none"
+        raise DataFileError(
+            f"--id-column is {quoted(id_column)}, and beside the input there are: {known}", example.line
+        )
+    id = None if key is None else data.pop(key)
+    if data.keys() == {"data"} and isinstance(data["data"], dict | None):  # an item, as the service gives it
+        data = data["data"] or {}
+    return replace(example, fields={"id": None if id == "" else id, "data": data or None})
+
+
+def item_columns(examples: list[Example]) -> list[list[Any]]:
+    """The inputs, ids and data, as `Collection.add` takes them."""
+    fields = [example.fields or {} for example in examples]
+    return [[example.input for example in examples], *([f[name] for f in fields] for name in ("id", "data"))]
