@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -48,6 +49,14 @@ def test_the_readmes_requests_get_the_replies_that_it_shows(server, tmp_path):
     output = output_of(script, server, tmp_path)
     similarity, prediction = re.findall(r"^# (.*)", script, re.MULTILINE)
     assert output.startswith(similarity + prediction.partition("...")[0])
+
+
+def test_the_readme_turns_a_table_into_a_searchable_service(server, tmp_path):
+    [script] = [block for block in shell_blocks("README.md") if "hdag index" in block]
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    script = script.replace(".venv/bin/hdag", f"{Path(sys.executable).parent}/hdag")
+    [shown] = re.findall(r"^# (.*)", script, re.MULTILINE)
+    assert re.search(".*".join(map(re.escape, shown.split("..."))), output_of(script, server, tmp_path))
 
 
 def test_the_manuals_commands_run(server, tmp_path):
