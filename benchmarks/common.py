@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import orjson
+import psutil
 
 DOWNLOADS = Path(__file__).resolve().parents[1] / "benchmark-data"
 
@@ -44,9 +45,20 @@ def trec(part):
         return [orjson.loads(line) for line in file]
 
 
+def family():
+    """This process and its workers."""
+    return [psutil.Process(), *psutil.Process().children(recursive=True)]
+
+
+def processor_seconds():
+    return sum(sum(process.cpu_times()[:4]) for process in family())
+
+
 def peak_bytes():
-    with Path("/proc/self/status").open() as status:  # ru_maxrss would count the parent's memory too
-        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024
+    """The sum of the family's peaks, in which memory that two of them share counts twice."""
+    # ru_maxrss would count the parent's memory too.
+    lines = [line for one in family() for line in Path(f"/proc/{one.pid}/status").read_text().splitlines()]
+    return sum(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) * 1024
 
 
 def met(condition):

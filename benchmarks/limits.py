@@ -4,12 +4,11 @@ python -m benchmarks.limits
 """
 
 import statistics
-import time
 import tracemalloc
 
 import orjson
 
-from benchmarks.common import met, trec
+from benchmarks.common import met, processor_seconds, trec
 from benchmarks.serving import Connection, encoded, serving
 from hdag_core import Graph, HDAGKernel
 from tests.support.excess import REQUESTS, chain, request
@@ -53,9 +52,9 @@ def cost(kernel, a, b):
     """Median CPU seconds, and the peak of the bytes allocated."""
     times = []
     for _ in range(5):
-        started = time.process_time()
+        started = processor_seconds()
         kernel(a, b)
-        times.append(time.process_time() - started)
+        times.append(processor_seconds() - started)
     tracemalloc.start()
     kernel(a, b)
     peak = tracemalloc.get_traced_memory()[1]

@@ -10,7 +10,6 @@ is left out of training, and counts as an error in every figure.
 """
 
 import random
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import accumulate, combinations, takewhile
@@ -20,7 +19,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import typer
 
-from benchmarks.common import met, peak_bytes, print_header, print_row, shared_data
+from benchmarks.common import met, peak_bytes, print_header, print_row, processor_seconds, shared_data
 from hdag_core import kernel_from_spec, train
 from hdag_core.engine.batch import each_tile
 from hdag_core.formats.propbank import Annotation
@@ -121,7 +120,7 @@ def show(*cells: object) -> None:
 
 
 def costs() -> None:
-    print(f"\n{time.process_time():.0f} s of CPU, {peak_bytes() / 1e9:.1f} GB at the peak")
+    print(f"\n{processor_seconds():.0f} s of CPU, {peak_bytes() / 1e9:.1f} GB at the peak")
 
 
 @app.command()
@@ -177,15 +176,15 @@ def all_arguments(size: int = 100_000, on: On = "test") -> None:
     training, scored = Arguments.sampled(size), Arguments(read(on))
     print(f"Accuracy on {scored.total} {on} arguments, trained on {len(training.inputs)}\n")
     print_header("System", "Accuracy", "CPU seconds to train")
-    started, hashed = time.process_time(), FeatureHasher(2**22).transform
+    started, hashed = processor_seconds(), FeatureHasher(2**22).transform
     linear = LinearSVC(C=0.02, random_state=0).fit(hashed(with_pairs(training.inputs)), training.labels)
-    seconds = time.process_time() - started
+    seconds = processor_seconds() - started
     accuracy = scored.accuracy(linear.predict(hashed(with_pairs(scored.inputs))))
     show("extended flat features and their pairs, linear SVM", accuracy, round(seconds))
     del linear
-    started = time.process_time()
+    started = processor_seconds()
     model = train(training.inputs, training.labels, "roles", method="screened", memory="5GB")
-    seconds = time.process_time() - started
+    seconds = processor_seconds() - started
     accuracy = scored.accuracy([prediction.label for prediction in model.classify(scored.inputs)])
     show("`roles`, screened", accuracy, round(seconds))
     costs()

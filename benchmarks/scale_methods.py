@@ -1,11 +1,9 @@
 """Each training method on the TREC graphs, against the whole matrix, in folds of the training set."""
 
-import time
-
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import met, print_header, print_row, trec
+from benchmarks.common import met, print_header, print_row, processor_seconds, trec
 from hdag_core import Graph, HDAGKernel, evaluate, train
 
 KERNEL = HDAGKernel(max_size=2)
@@ -34,9 +32,9 @@ def main():
     train(graphs[:500], labels[:500], KERNEL)  # imports and compiles
     print_header("Method", "CPU seconds to train and test", "Folds", "Within 1 point of the matrix")
     for name, options in runs(1).items():
-        start = time.process_time()
+        start = processor_seconds()
         evaluate(graphs, labels, KERNEL, test=test, workers=1, **options)
-        seconds = time.process_time() - start
+        seconds = processor_seconds() - start
         in_folds = evaluate(graphs, labels, KERNEL, folds=FOLDS, **runs(1 - 1 / FOLDS)[name])
         found[name] = in_folds.metrics["accuracy"]
         close = np.allclose(found[name], found["matrix"], rtol=0, atol=0.01 + 1e-12)

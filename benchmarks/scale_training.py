@@ -4,12 +4,11 @@ The two sizes take three turns each, and the ratio is of their median times.
 """
 
 import statistics
-import time
 from concurrent.futures import ProcessPoolExecutor
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import met, peak_bytes, trec
+from benchmarks.common import met, peak_bytes, processor_seconds, trec
 from benchmarks.swapped_graphs import swapped
 from hdag_core import HDAGKernel, train
 
@@ -22,9 +21,9 @@ def run(count, method):
     graphs, labels = swapped(count)
     with threadpool_limits(1):
         train(graphs[:500], labels[:500], KERNEL, method="linear")  # imports and compiles
-        before, start = peak_bytes() / 1e9, time.process_time()
+        before, start = peak_bytes() / 1e9, processor_seconds()
         model = train(graphs, labels, KERNEL, method=method, workers=1)
-        seconds = time.process_time() - start
+        seconds = processor_seconds() - start
     test = trec("test")
     predictions = model.classify([record["input"] for record in test])
     right = sum(p.label == record["label"] for p, record in zip(predictions, test, strict=True))

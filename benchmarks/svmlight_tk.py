@@ -11,13 +11,12 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.common import met
+from benchmarks.common import met, processor_seconds
 from hdag_core import kernel_from_spec
 
 RATE_CLASS = "HUM"  # its model gives the support vectors
@@ -75,10 +74,10 @@ def compare_rates(tool: Path, data: Path, model: Path) -> None:
 
         kernel, ours = kernel_from_spec(spec), np.inf
         for _ in range(4):  # the first also loads the compiled code
-            start = time.process_time()
+            start = processor_seconds()
             (_, rows), (coefficients, support) = read_trees(data), read_trees(changed)
             values = kernel.gram(rows, support, workers=1)
-            ours = min(ours, time.process_time() - start)
+            ours = min(ours, processor_seconds() - start)
 
         bias = float(re.search(r"^(\S+) # threshold b", header, re.MULTILINE)[1])
         np.testing.assert_allclose(values @ coefficients - bias, np.loadtxt(predictions), atol=1e-3)

@@ -8,7 +8,7 @@ Each figure is from a new process, and counts the loading of spaCy and its pipel
 import multiprocessing
 import time
 
-from benchmarks.common import met, peak_bytes, read_table
+from benchmarks.common import met, peak_bytes, processor_seconds, read_table
 
 MOST_RATIO, MOST_BYTES = 2.0, 2e9
 
@@ -32,9 +32,9 @@ def train(labels, count=None):
 
 def measured(work, *arguments):
     """Seconds on the clock and on the CPU, and the peak memory."""
-    start = time.perf_counter(), time.process_time()
+    start = time.perf_counter(), processor_seconds()
     work(*arguments)
-    return time.perf_counter() - start[0], time.process_time() - start[1], peak_bytes()
+    return time.perf_counter() - start[0], processor_seconds() - start[1], peak_bytes()
 
 
 def in_new_process(*call):

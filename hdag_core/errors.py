@@ -46,6 +46,10 @@ class ClusterError(ResourceError):
     """The Dask cluster cannot be reached, has no workers, or failed midway."""
 
 
+class WorkerError(ResourceError):
+    """A worker process died in the middle of a step."""
+
+
 def pointer(location: Sequence[str | int]) -> str:
     """A location as a JSON pointer (RFC 6901)."""
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in location)

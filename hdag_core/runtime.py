@@ -3,23 +3,25 @@
 A caller sets these once, with `running(...)`, and every layer below finds them here.
 """
 
-import os
 from collections import abc, deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
-from threading import Lock
+from threading import Lock, Semaphore, local
 from typing import Any, Protocol, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
 from hdag_core.errors import InputError
 
 WAIT_SECONDS = 0.1  # between two looks at whether a wait should stop
 
+StopFlag = NDArray[np.uint8]
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
@@ -62,16 +64,18 @@ class Runtime:
     cache: SelfKernelCache | None = None
     admit: Callable[[Cost], None] | None = None  # may raise, to refuse the step
     watch: Callable[[str, int, int], None] | None = None  # (step, done, total); may raise, to stop
+    stop: StopFlag = field(
+        default_factory=lambda: np.zeros(1, np.uint8)
+    )  # for compiled loops; see `in_order`
 
     @property
     def threads(self) -> int:
-        if self.workers is not None:
-            return self.workers
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return self.workers or cores()
 
 
 _runtime = ContextVar("runtime", default=Runtime())  # noqa: B039 (it is frozen)
 current = _runtime.get
+_reported = local()
 
 
 @contextmanager
@@ -116,14 +120,21 @@ def announce(step: str, seconds: float, memory: float = 0.0) -> None:
 def report(step: str, done: int, total: int) -> None:
     """Call between pieces of a long step, so that it shows progress and can be stopped."""
     if watch := current().watch:
+        _reported.last = step, done, total
         watch(step, done, total)
 
 
+def keep_going(step: str | None = None) -> None:
+    """Call while waiting, or where there is no progress to tell, so that the work can be stopped."""
+    last = getattr(_reported, "last", ("working", 0, 1))
+    report(*(last if step in (None, last[0]) else (step, 0, 1)))
+
+
 @contextmanager
-def in_turn(lock: Lock, step: str) -> Iterator[None]:
+def in_turn(lock: "Lock | Semaphore", step: str) -> Iterator[None]:
     """Hold the lock. The wait for it can be stopped."""
     while not lock.acquire(timeout=WAIT_SECONDS):
-        report(step, 0, 1)
+        keep_going(step)
     try:
         yield
     finally:
@@ -135,39 +146,104 @@ def spans(count: int, length: int) -> list[tuple[int, int]]:
     return [(start, min(start + length, count)) for start in range(0, count, length)]
 
 
-def run_all(step: str, work: Callable[[Piece], Result], pieces: Sequence[Piece]) -> list[Result]:
-    """Do the pieces on the Runtime's threads. `work` should release the GIL."""
+def run_all(
+    step: str, work: Callable[[Piece], Result], pieces: Sequence[Piece], seconds: float = 0.0
+) -> list[Result]:
+    """Do the pieces on the Runtime's threads. `work` should release the GIL. See `in_order`."""
     report(step, 0, len(pieces) or 1)
-    if len(pieces) <= 1:
+    if len(pieces) <= 1 and seconds < WAIT_SECONDS:
         return [work(piece) for piece in pieces]
     results = []
-    for result in in_order(work, pieces, len(pieces)):
+    for result in in_order(work, pieces, len(pieces), seconds):
         results.append(result)
         report(step, len(results), len(pieces))
     return results
 
 
-def in_order(work: Callable[[Piece], Result], pieces: Sequence[Piece], ahead: int) -> Iterator[Result]:
-    """The results, from threads that are each at most `ahead` pieces past the one that is read."""
-    if len(pieces) <= 1:
+def in_order(
+    work: Callable[[Piece], Result],
+    pieces: Sequence[Piece],
+    ahead: int,
+    seconds: float,
+) -> Iterator[Result]:
+    """The results, from threads that are each at most `ahead` pieces past the one that is read.
+
+    This thread stays free for Ctrl-C, and for a `watch` that raises. Either sets the stop flag.
+    So even a lone piece gets a thread, unless the work is estimated to take very few `seconds`.
+    """
+    if len(pieces) <= 1 and seconds < WAIT_SECONDS:
         yield from map(work, pieces)
         return
-    threads = current().threads
-    # Our threads already fill the cores; BLAS's own would only fight them.
-    with _native_pools().limit(limits=1, user_api="blas"):
-        pool = ThreadPoolExecutor(threads)
+    threads, stop = current().threads, np.zeros(1, np.uint8)
+    inner = Runtime(stop=stop, watch=lambda *_: check_stop())
+    with _one_blas_thread():
+        pool = ThreadPoolExecutor(threads, initializer=_runtime.set, initargs=(inner,))
         pending: deque[Future[Result]] = deque()
         try:
             for piece in pieces:
                 pending.append(pool.submit(work, piece))
                 if len(pending) >= ahead * threads:
-                    yield pending.popleft().result()
+                    yield awaited(pending.popleft())
             while pending:
-                yield pending.popleft().result()
+                yield awaited(pending.popleft())
         finally:
+            stop[0] = 1
             pool.shutdown(cancel_futures=True)
+
+
+def awaited(future: "Future[Result]", step: str | None = None) -> Result:
+    while True:
+        try:
+            future.exception(WAIT_SECONDS)
+        except TimeoutError:
+            pass
+        else:
+            return future.result()
+        keep_going(step)
+
+
+def check_stop() -> None:
+    """Call after a compiled loop that reads the stop flag, since its result is then worthless."""
+    if current().stop[0]:
+        raise CancelledError
+
+
+class _BlasLimit:
+    """Our threads already fill the cores; BLAS's own would only fight them.
+
+    The limit is the whole process's, so the first of several calls sets it and the last lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users = Lock(), 0
+        self._limit: Any = None
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._limit = _native_pools().limit(limits=1, user_api="blas")
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limit.restore_original_limits()
+
+
+_one_blas_thread = _BlasLimit()
 
 
 @cache
 def _native_pools() -> ThreadpoolController:
     return ThreadpoolController()
+
+
+@cache
+def cores() -> int:
+    """Those that this process may use, by its affinity and its container's quota."""
+    from joblib import cpu_count
+
+    return int(cpu_count())

@@ -72,10 +72,10 @@ def each_tile(
         pass
 
 
-def matrix(rows: Batch, columns: Batch) -> Floats:
+def matrix(rows: Batch, columns: Batch, empty: Callable[[tuple[int, int]], Floats] = np.empty) -> Floats:
     """All values. A Gram matrix is computed as one triangle, so it is exactly symmetric."""
     announce("holding the matrix", 2e-9 * rows.size * columns.size, 8.0 * rows.size * columns.size)
-    values = np.empty((rows.size, columns.size))
+    values = empty((rows.size, columns.size))
 
     def place(start: int, stop: int, tile: Floats) -> None:
         if rows is columns:

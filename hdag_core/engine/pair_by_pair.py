@@ -10,6 +10,7 @@ from hdag_core.engine.arrays import Floats
 from hdag_core.engine.batch import Batch
 from hdag_core.engine.tiles import Tiles
 from hdag_core.errors import InputError
+from hdag_core.runtime import keep_going
 
 CALL_SECONDS = 5e-6  # a guess: nothing is known of the function
 
@@ -21,6 +22,7 @@ class PairByPair(Batch):
         self.size = len(inputs)
 
     def _value(self, a: Any, b: Any) -> float:
+        keep_going()  # nothing is known of how long the function takes
         value = float(self.pair(a, b))
         if math.isnan(value):
             raise InputError(f"{self.pair.__qualname__} returned NaN; it must return a number for every pair")

@@ -79,7 +79,7 @@ class Threads(Generic[Result]):
         return Pace(self.seconds, TILE_SECONDS, TILE_ROWS, current().threads, self.memory)
 
     def results(self, runs: Sequence[Run]) -> Iterator[Result]:
-        return in_order(lambda run: self.work(*run), runs, RUNS_A_THREAD)
+        return in_order(lambda run: self.work(*run), runs, RUNS_A_THREAD, self.seconds)
 
 
 def schedule(

@@ -1,20 +1,21 @@
-"""Sentence embeddings through ONNX Runtime: the mean of a transformer's token vectors, at unit length."""
+"""Sentence embeddings through ONNX Runtime: a transformer's pooled token vectors, at unit length."""
 
 import base64
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hdag_core.errors import ResourceError, install_advice, quoted
+from hdag_core.errors import InputError, ResourceError, install_advice, quoted
 from hdag_core.language.analysis import analysed_once, texts_of
 from hdag_core.language.catalog import Loaded, configured, fingerprint, optional_module
-from hdag_core.runtime import announce, run_all, spans
+from hdag_core.runtime import announce, current, run_all, spans
 from hdag_core.structures.base import Structure
+from hdag_core.workers.pool import WORKER_BYTES, Workers
 
 Embeddings = NDArray[np.float32]
 
@@ -26,6 +27,23 @@ FILES = ("onnx/model.onnx", "tokenizer.json")
 SECONDS_A_CHARACTER, LOADING_SECONDS = 8e-5, 1.0
 WINDOW = 256  # tokens, where the tokeniser states no limit
 BATCH_TOKENS = 512
+EMBEDDED_HERE = 2.0  # seconds; longer work goes to workers
+TEXTS_A_CALL = 512
+
+_ENCODERS = Workers("embedding")
+
+Pooling = Literal["mean", "first", "last"]
+
+
+class Style(NamedTuple):
+    """How an encoder is meant to be used."""
+
+    window: int | None = None
+    pooling: Pooling = "mean"
+    prefix: str = ""
+
+
+PLAIN = Style()
 
 
 class Embedder:
@@ -35,6 +53,7 @@ class Embedder:
         tokenizers = optional_module("tokenizers", "embeddings")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # our own threads take a batch each
+        options.log_severity_level = 4  # its errors reach us as exceptions
         try:
             self.session = onnxruntime.InferenceSession(str(model), options, ["CPUExecutionProvider"])
             self.tokenizer = tokenizers.Tokenizer.from_file(str(tokenizer))
@@ -42,43 +61,65 @@ class Embedder:
             message = f"the embedding model in {tokenizer.parent} cannot be loaded: {str(error)[:300]}"
             raise ResourceError(f"{message}; fetch it again") from None
         self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation((self.tokenizer.truncation or {}).get("max_length", WINDOW))
+        self.window = (self.tokenizer.truncation or {}).get("max_length", WINDOW)
+        self.tokenizer.no_truncation()
         self.input_names = [given.name for given in self.session.get_inputs()]
         self.words: dict[str, Embeddings] = {}  # for word_vectors
-        self.width = self._token_sums([self.tokenizer.encode("a").ids]).shape[1]
+        sample = self.tokenizer.encode("a")
+        own = [at for at, special in enumerate(sample.special_tokens_mask) if not special]
+        self.opening, self.closing = sample.ids[: own[0]], sample.ids[own[-1] + 1 :]
+        self.width = self._token_sums([sample.ids], "mean").shape[1]
 
-    def embed(self, texts: Sequence[str]) -> Embeddings:
-        """A long text is read in windows, and an empty one is the zero vector."""
-        characters = sum(map(len, texts)) + 10 * len(texts)
-        announce(
-            "embedding", SECONDS_A_CHARACTER * characters, 100.0 * characters + 12.0 * self.width * len(texts)
+    def _windows(self, text: str, style: Style) -> Iterator[list[int]]:
+        """Each has the tokeniser's marks, and the prefix."""
+        ids, lead = (
+            self.tokenizer.encode(part, add_special_tokens=False).ids
+            for part in (style.prefix + text, style.prefix.rstrip())
         )
+        lead = lead if ids[: len(lead)] == lead else []
+        room = (style.window or self.window) - len(self.opening + lead + self.closing)
+        if room < 1:
+            raise InputError("the prefix fills the embedding's window; shorten it, or widen the window")
+        for start in range(len(lead), max(len(ids), len(lead) + 1), room):
+            yield self.opening + lead + ids[start : start + room] + self.closing
+
+    def embed(self, texts: Sequence[str], style: Style = PLAIN) -> Embeddings:
+        """A long text is read in windows, and an empty one is the zero vector."""
         # Windows of one length need no padding, so a text's vector does not depend on its company.
         by_length: dict[int, list[tuple[int, list[int]]]] = defaultdict(list)
         for index, text in enumerate(texts):
-            if text.strip():
-                encoding = self.tokenizer.encode(text)
-                for window in (encoding, *encoding.overflowing):
-                    by_length[len(window)].append((index, window.ids))
+            for window in self._windows(text, style) if text.strip() else ():
+                by_length[len(window)].append((index, window))
         batches = [
             windows[start:stop]
             for length, windows in by_length.items()
             if length
             for start, stop in spans(len(windows), max(BATCH_TOKENS // length, 1))
         ]
-        results = run_all("embedding", lambda batch: self._token_sums([ids for _, ids in batch]), batches)
+        results = run_all(
+            "embedding", lambda batch: self._token_sums([ids for _, ids in batch], style.pooling), batches
+        )
         sums = np.zeros((len(texts), self.width), np.float32)
         for batch, result in zip(batches, results, strict=True):
             np.add.at(sums, [index for index, _ in batch], result)
         sums /= np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-30)
         return sums
 
-    def _token_sums(self, windows: list[list[int]]) -> Embeddings:
+    def _token_sums(self, windows: list[list[int]], pooling: Pooling) -> Embeddings:
+        """Each window's pooled vector times its length."""
         ids = np.array(windows, np.int64)
         known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        output = self.session.run(None, {name: known.get(name) for name in self.input_names})[0]
-        sums: Embeddings = output.sum(axis=1) if output.ndim == 3 else output  # some models pool themselves
-        return sums
+        given = {name: known.get(name) for name in self.input_names}
+        try:
+            output: Embeddings = self.session.run(None, given)[0]
+        except Exception as error:
+            found = f"the embedding model cannot read {ids.shape[1]} tokens at once ({str(error)[:200]})"
+            raise InputError(f"{found}; give it a smaller window") from None
+        if output.ndim < 3:  # some models pool themselves
+            return output
+        if pooling == "mean":
+            return np.asarray(output.sum(axis=1))
+        return np.asarray(ids.shape[1] * output[:, 0 if pooling == "first" else -1])
 
 
 _EMBEDDERS: Loaded[Embedder] = Loaded()
@@ -89,12 +130,40 @@ def embedder(name: str) -> Embedder:
     return _EMBEDDERS.get(_key(name), lambda: Embedder(*_files(name)))
 
 
-def embed(inputs: Sequence[Structure], name: str) -> list[Embeddings]:
+def embed_texts(texts: Sequence[str], name: str, style: Style = PLAIN) -> Embeddings:
+    characters = sum(map(len, texts)) + (10 + len(style.prefix)) * len(texts)
+    seconds, memory = SECONDS_A_CHARACTER * characters, 100.0 * characters + 12e3 * len(texts)
+    if seconds <= EMBEDDED_HERE:
+        announce("embedding", seconds, memory)
+        return embedder(name).embed(texts, style)
+    model, tokenizer = (path.absolute() for path in _files(name))
+    length = max(1, min(TEXTS_A_CALL, int(len(texts) * EMBEDDED_HERE / seconds)))
+    runs = spans(len(texts), length)
+    workers = min(current().threads, len(runs))
+    announce("embedding", seconds, memory + workers * (WORKER_BYTES + 2.0 * model.stat().st_size))
+    return np.concatenate(
+        run_all(
+            "embedding",
+            lambda run: _ENCODERS.call(_embedded, model, tokenizer, texts[slice(*run)], style),
+            runs,
+        )
+    )
+
+
+def _embedded(model: Path, tokenizer: Path, texts: Sequence[str], style: Style) -> Embeddings:
+    return _EMBEDDERS.get((model, tokenizer), lambda: Embedder(model, tokenizer)).embed(texts, style)
+
+
+def embed(inputs: Sequence[Structure], name: str, style: Style = PLAIN) -> list[Embeddings]:
     """The vector of each text or CoNLL-U input."""
-    resource = f"embeddings:{name}"
+    resource = f"embeddings:{name}" + ("" if style == PLAIN else ":{}:{}:{}".format(*style))
     texts = texts_of(inputs, "the embedding mapping")
     vectors = analysed_once(
-        dict(enumerate(texts)), resource, lambda new: list(embedder(name).embed(new)), _to_json, _from_json
+        dict(enumerate(texts)),
+        resource,
+        lambda new: list(embed_texts(new, name, style)),
+        _to_json,
+        _from_json,
     )
     return list(vectors.values())
 

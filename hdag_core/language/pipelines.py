@@ -1,5 +1,7 @@
 """Parsing with spaCy."""
 
+import gc
+import math
 import re
 import threading
 from collections.abc import Iterator, Sequence
@@ -12,20 +14,32 @@ import orjson
 
 from hdag_core.errors import InputError, LimitError, ResourceError, install_advice, quoted
 from hdag_core.language.catalog import EXTRAS, Loaded, configured, optional_module
-from hdag_core.runtime import announce, report
+from hdag_core.runtime import announce, current, in_turn, report, run_all, running
 from hdag_core.structures.parse import Parse
 from hdag_core.structures.treebank import noun_chunks
+from hdag_core.workers.pool import WORKER_BYTES, Workers
 
 ENGLISH = "en_core_web_sm"
 
 LOADING_SECONDS, LOADING_BYTES = 2.0, 200e6
-SECONDS_A_TOKEN, SECONDS_A_STEP = 2.5e-4, 1.4e-7
+SECONDS_A_TOKEN = 2.5e-4
 BYTES_A_CHARACTER = 10e3  # of one batch
 BATCH_CHARACTERS = 12_000
-# spaCy keeps every string that it meets, so a long-lived server starts afresh now and then.
-MOST_STRINGS = 2_000_000
+PARSED_HERE = 0.25  # seconds; longer work goes to workers, where it can be stopped and holds up no other
+# spaCy keeps every string that it meets, so a long-lived process starts afresh now and then.
+MOST_STRINGS, CHARACTERS_A_STRING = 200_000, 50
+# spaCy takes the marks off a run of characters one by one, and reads the whole run again each time. So a run
+# is one word if its length times its marks is past the first of these, or its length is past the second.
+MOST_STEPS, LONGEST_RUN = 40_000, 2000
 
 _MARK = re.compile(r"[^\w\s]|_")
+_PARSERS = Workers("parsing")
+
+
+def _is_one_word(run: str) -> bool:
+    return len(run) > LONGEST_RUN or (
+        len(run) ** 2 > MOST_STEPS and len(run) * len(_MARK.findall(run)) > MOST_STEPS
+    )
 
 
 class Pipeline:
@@ -38,14 +52,21 @@ class Pipeline:
             raise ResourceError(
                 f"spaCy cannot load the pipeline {source}: {str(error).strip()[:400]}"
             ) from None
+        if isinstance(tokenizer := self.nlp.tokenizer, spacy.tokenizer.Tokenizer):
+            own = tokenizer.token_match
+            tokenizer.token_match = lambda run: _is_one_word(run) or (own and own(run))
         self.lock = threading.Lock()  # a pipeline writes to its vocabulary, and some tokenisers to more
-        self.first_strings = len(self.nlp.vocab.strings)
+        self.strings_met = 0.0  # a long one counts as several
         _version.cache_clear()  # it may have been installed since we last looked
 
     def parse(self, texts: Sequence[str], first_index: int) -> list[Parse]:
-        with self.lock:
+        with in_turn(self.lock, "parsing"):
+            known = len(self.nlp.vocab.strings)
             docs = [self._tokenise(text, index) for index, text in enumerate(texts, first_index)]
-            return list(map(_read, texts, self.nlp.pipe(docs, batch_size=len(docs))))
+            parses = list(map(_read, texts, self.nlp.pipe(docs, batch_size=len(docs))))
+            if new := len(self.nlp.vocab.strings) - known:
+                self.strings_met += max(new, sum(map(len, texts)) / CHARACTERS_A_STRING)
+            return parses
 
     def _tokenise(self, text: str, index: int) -> Any:
         if len(text) > self.nlp.max_length:
@@ -65,16 +86,34 @@ def parse_texts(texts: Sequence[str], name: str) -> list[Parse]:
     """The parses of texts in NFC. An InputError's location is a text's index."""
     source = _source(name)
     lengths = [len(text) + 10 for text in texts]
-    at_once = min(sum(lengths), BATCH_CHARACTERS + max(lengths, default=0))
-    announce("parsing", sum(map(_seconds, texts)), BYTES_A_CHARACTER * at_once + 100.0 * sum(lengths))
+    seconds, batches = sum(map(_seconds, texts)), list(_batches(lengths))
+    if seconds <= PARSED_HERE:
+        announce("parsing", seconds, BYTES_A_CHARACTER * sum(lengths))
+        parses = []
+        for start, stop in batches:
+            report("parsing", start, len(texts))
+            parses += _parsed(source, texts[start:stop], start)
+        return parses
+    # A worker is worth its start only for work that takes longer than that.
+    workers = min(current().threads, len(batches), math.ceil(seconds / LOADING_SECONDS))
+    each = (
+        WORKER_BYTES + LOADING_BYTES + BYTES_A_CHARACTER * min(sum(lengths), BATCH_CHARACTERS + max(lengths))
+    )
+    announce("parsing", seconds, workers * each + 100.0 * sum(lengths))
+    with running(workers=workers):
+        parts = run_all(
+            "parsing", lambda run: _PARSERS.call(_parsed, source, texts[slice(*run)], run[0]), batches
+        )
+    return [parse for part in parts for parse in part]
+
+
+def _parsed(source: str, texts: Sequence[str], first_index: int) -> list[Parse]:
     pipeline = _PIPELINES.get(source, lambda: Pipeline(source))
-    parses: list[Parse] = []
-    for start, stop in _batches(lengths):
-        report("parsing", start, len(texts))
-        parses += pipeline.parse(texts[start:stop], start)
-    report("parsing", len(texts), len(texts))
-    if len(pipeline.nlp.vocab.strings) > pipeline.first_strings + MOST_STRINGS:
+    parses = pipeline.parse(texts, first_index)
+    if pipeline.strings_met > MOST_STRINGS:
         _PIPELINES.forget(source)
+        del pipeline
+        gc.collect()  # its parts refer to each other
     return parses
 
 
@@ -113,7 +152,7 @@ def _installed() -> dict[str, str]:
 def _source(name: str) -> str:
     named = configured("HDAG_PIPELINES")
     if name in named:
-        return named[name]
+        return str(Path(named[name]).resolve()) if Path(named[name]).is_dir() else named[name]
     if _version(None, name) or name in _installed():
         return name
     command = (
@@ -129,9 +168,8 @@ def _source(name: str) -> str:
 
 
 def _seconds(text: str) -> float:
-    # spaCy takes the marks off a run of characters one by one, and reads the whole run again each time.
-    steps = sum(len(run) * len(_MARK.findall(run)) for run in text.split() if len(run) > 50)
-    return SECONDS_A_TOKEN * (1 + len(text) / 5 + len(_MARK.findall(text))) + SECONDS_A_STEP * steps
+    marks = sum(len(_MARK.findall(run)) for run in text.split() if not _is_one_word(run))
+    return SECONDS_A_TOKEN * (1 + len(text) / 5 + marks)
 
 
 def _batches(lengths: Sequence[int]) -> Iterator[tuple[int, int]]:

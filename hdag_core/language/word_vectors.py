@@ -10,8 +10,8 @@ from hdag_core.errors import ResourceError, quoted
 from hdag_core.language.catalog import Loaded, configured, fingerprint
 from hdag_core.language.embeddings import (
     REPOSITORIES,
-    Embedder,
     Embeddings,
+    embed_texts,
     embedder,
     embedding_versions,
     is_embedding_name,
@@ -88,7 +88,7 @@ def word_vectors(words: Sequence[str], name: str) -> Embeddings:
             raise ResourceError(f"{message} ({error}); correct the path") from None
         return file.vectors(words)
     if is_embedding_name(name):
-        return _embedded(words, embedder(name))
+        return _embedded(words, name)
     raise ResourceError(
         f"no word vectors are named {quoted(name)}; choose from: "
         f"{', '.join(sorted({*named, *REPOSITORIES, *configured('HDAG_EMBEDDINGS')}))}, or name their "
@@ -96,13 +96,14 @@ def word_vectors(words: Sequence[str], name: str) -> Embeddings:
     )
 
 
-def _embedded(words: Sequence[str], model: Embedder) -> Embeddings:
+def _embedded(words: Sequence[str], name: str) -> Embeddings:
     """Each word as a sentence of its own. Words come again and again, so they are kept."""
+    model = embedder(name)
     if len(model.words) > MOST_WORDS:
         model.words = {}
     known = model.words
     if new := [word for word in dict.fromkeys(words) if word not in known]:
-        known.update(zip(new, model.embed(new), strict=True))
+        known.update(zip(new, embed_texts(new, name), strict=True))
     return np.array([known[word] for word in words], np.float32).reshape(len(words), model.width)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from hdag_core.engine.tiles import Banded, Pace, Run
 from hdag_core.errors import ClusterError, InputError, ResourceError, install_advice, quoted
-from hdag_core.runtime import report
+from hdag_core.runtime import keep_going
 
 try:
     import cloudpickle
@@ -61,7 +61,7 @@ class Cluster:
     """The workers, as a site. The scheduler hands a lost worker's bands to the others."""
 
     def __init__(self, client: Any, work: Banded) -> None:
-        self.client, self.rows, self.done = client, work.shape[0], 0
+        self.client, self.rows = client, work.shape[0]
         # A task, not scattered data: the scheduler can then make it again if every worker that had it dies.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
             self.shipment = client.submit(Shipment, cloudpickle.dumps(work), pure=False)
@@ -75,11 +75,10 @@ class Cluster:
         return Pace(self._result(estimates[0]), BAND_SECONDS, tallest, len(self.threads))
 
     def results(self, runs: Sequence[Run]) -> Iterator[Any]:
-        waiting, pending = deque(runs), deque[Any]()
-        for start, _ in runs:
-            self.done = start
-            while waiting and len(pending) < BANDS_A_THREAD * len(self.threads):
-                pending.append(self._submit(_band, *waiting.popleft()))
+        unsent, pending = deque(runs), deque[Any]()
+        for _ in runs:
+            while unsent and len(pending) < BANDS_A_THREAD * len(self.threads):
+                pending.append(self._submit(_band, *unsent.popleft()))
             yield self._result(pending.popleft())
 
     def _submit(self, work: Any, *arguments: int) -> Any:
@@ -96,7 +95,7 @@ class Cluster:
             try:
                 return future.result(timeout=0.5)
             except TimeoutError:
-                report("comparing", self.done, self.rows)
+                keep_going("comparing")
             if self.client.nthreads():
                 worker_seen_at = time.monotonic()
             elif time.monotonic() - worker_seen_at > WORKERLESS_SECONDS:

@@ -1,16 +1,19 @@
 """Matrices and nearest neighbours, from this machine or from a cluster."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints
+from hdag_core.engine.batch import matrix
 from hdag_core.errors import InputError, quoted
-from hdag_core.kernels.base import KernelLike
+from hdag_core.kernels.base import Kernel, KernelLike
 from hdag_core.matrices.comparison import Comparison, mirror
 from hdag_core.runtime import announce, with_workers
+from hdag_core.structures.base import Structure
 from hdag_core.structures.inputs import InputLike
+from hdag_core.workers.arrays import shareable
 
 
 def gram(
@@ -22,12 +25,23 @@ def gram(
     workers: int | None = None,
 ) -> Floats:
     """As `Kernel.gram`, but on the workers of the Dask scheduler at this address, if one is given."""
-    comparison = Comparison.of(kernel, rows, columns)
+    with with_workers(workers):
+        return _filled(Comparison.of(kernel, rows, columns), scheduler, np.empty)
+
+
+def training_gram(kernel: Kernel, inputs: Sequence[Structure], scheduler: str | None = None) -> Floats:
+    """The Gram matrix, in memory that a solver's worker process can read."""
+    return _filled(Comparison(kernel, inputs), scheduler, shareable)
+
+
+def _filled(
+    comparison: Comparison, scheduler: str | None, empty: Callable[[tuple[int, int]], Floats]
+) -> Floats:
     if scheduler is None:
-        return comparison.kernel.gram(comparison.rows, comparison.columns, workers)
+        return matrix(*comparison.kernel.read_sides(comparison.rows, comparison.columns), empty)
     cells = comparison.shape[0] * comparison.shape[1]
     announce("holding the matrix", 2e-9 * cells, 8.0 * cells)
-    values = np.empty(comparison.shape)
+    values = empty(comparison.shape)
     for start, stop, band in comparison.bands(scheduler=scheduler):
         values[start:stop, : band.shape[1]] = band
     if comparison.triangle:

@@ -1,5 +1,6 @@
 """A stored set of inputs under one kernel."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
@@ -330,11 +331,7 @@ def _hits(
 
 
 def _is_finite(value: object) -> bool:
-    return (
-        isinstance(value, int | float | np.number)
-        and not isinstance(value, bool)
-        and bool(abs(value) < 1e308)
-    )
+    return isinstance(value, int | float | np.number) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def _check_count(name: str, count: object) -> None:

@@ -14,7 +14,7 @@ import orjson
 from xxhash import xxh3_64_intdigest
 
 from hdag_core.errors import CollectionFileError, InputError
-from hdag_core.runtime import WAIT_SECONDS, report
+from hdag_core.runtime import WAIT_SECONDS, keep_going
 
 FORMAT_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"hdag")
@@ -139,7 +139,7 @@ class Database:
         """All or nothing, and on the disk when the block has ended."""
         with self._borrowed() as connection:
             while not _begun(connection, wait):
-                report("waiting for another write", 0, 1)
+                keep_going("waiting for another write")
             yield connection
             connection.execute("COMMIT")
 

@@ -2,12 +2,13 @@
 
 import json
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import orjson
 from starlette.requests import Request
 
-from hdag_core.runtime import Cost, announce
+from hdag_core.runtime import Cost, announce, keep_going
 from service.execution.admission import Work, size
 from service.execution.refusals import CLIENT_GONE, Refusal
 
@@ -16,6 +17,7 @@ SECONDS_A_VALUE, BYTES_A_VALUE = 1.5e-6, 200
 # Brackets and line ends inside strings stand for the nodes of trees and the words of CoNLL-U.
 VALUES_A_MARK = {b",": 1, b"[": 1, b"{": 2, b"(": 1, b"\\n": 4}
 BRIEF_BYTES = 1 << 18  # orjson holds the GIL, for about a millisecond at this size
+_objects = count()
 
 
 def require_json(headers: dict[bytes, bytes]) -> None:
@@ -58,6 +60,12 @@ class Sender:
         return await self.request.receive()  # after the body, only a disconnection can come
 
 
+def _going_on(members: dict[str, Any]) -> dict[str, Any]:
+    if not next(_objects) % 1024:
+        keep_going("reading the body")
+    return members
+
+
 def parse_json(body: bytes) -> Any:
     if len(body) <= BRIEF_BYTES:
         try:
@@ -68,8 +76,8 @@ def parse_json(body: bytes) -> Any:
         values = sum(weight * body.count(mark) for mark, weight in VALUES_A_MARK.items())
         announce("reading the body", SECONDS_A_VALUE * values, BYTES_A_VALUE * values + 4 * len(body))
     try:
-        # At each call of the hook, other threads get their turn.
-        return json.loads(body.decode("utf-8-sig"), object_hook=lambda members: members)
+        # At each call of the hook, other threads get their turn, and the work can be stopped.
+        return json.loads(body.decode("utf-8-sig"), object_hook=_going_on)
     except json.JSONDecodeError as error:
         cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
     except UnicodeDecodeError as error:

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from starlette.responses import Response
 
-from hdag_core.errors import ClusterError, HDAGError, InputError, faults, pointer
+from hdag_core.errors import ClusterError, HDAGError, InputError, WorkerError, faults, pointer
 from service.execution.refusals import Refusal
 from service.http.replies import json_reply
 from service.storage.versions import NotStored
@@ -69,7 +69,7 @@ def problem_for(error: Exception) -> Response:
             return invalid(faults(error))
         case InputError():
             return invalid([error])
-        case ClusterError():
+        case ClusterError() | WorkerError():
             return problem(503, str(error))
         case HDAGError():
             return invalid([InputError(str(error))])

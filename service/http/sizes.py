@@ -5,6 +5,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BeforeValidator, Field, ValidationInfo
 
 from hdag_core.errors import LimitError, Location
+from hdag_core.runtime import keep_going
 from hdag_core.structures.base import length_of
 from hdag_core.structures.shapes import SHAPES, Input, key_of
 from service.settings import Limits
@@ -40,6 +41,7 @@ def check_input(document: Any, limits: Limits) -> None:
 
 def _sized_input(value: Any, info: ValidationInfo) -> Any:
     if info.context:
+        keep_going("reading the body")  # a large body takes seconds
         check_input(value, info.context)
     return value
 

@@ -20,7 +20,7 @@ from hdag_core import (
     kernel_from_spec,
     train,
 )
-from hdag_core.language import pipelines
+from hdag_core.language import catalog, embeddings, pipelines
 from hdag_core.language.analysis import analyse
 from hdag_core.language.embeddings import MINI_LM, embed, embedder
 from hdag_core.language.resources import available
@@ -131,17 +131,20 @@ def test_parsing_can_be_refused_and_stopped(parsed_texts, monkeypatch):
     assert parsed_texts == [TEXTS[:2]]
 
 
-def test_the_estimate_knows_that_a_long_run_of_marks_is_slow():
-    costs = []
+@pytest.mark.parametrize(
+    "run", ["=" * 20_000, "!" * 300, "\N{GRINNING FACE}" * 5000, "(a" * 900, "a'" * 9000, "x" * 3000], ids=len
+)
+def test_a_long_run_of_marks_is_one_word(run):
+    [parse] = analyse([Text(text=f"It isn't {run} here!!!")])
+    assert parse.words == ["It", "is", "n't", run, "here", "!", "!", "!"]
 
-    def refuse(cost):
-        costs.append(cost.seconds)
-        raise LimitError(cost.step)
 
-    for text in ("word " * 20_000, "(" * 100_000):
-        with running(admit=refuse), pytest.raises(LimitError):
-            analyse([Text(text=text)])
-    assert costs[1] > 100 * costs[0]
+def test_workers_parse_as_this_process_does(monkeypatch):
+    monkeypatch.setattr(pipelines, "BATCH_CHARACTERS", 100)
+    here = analyse(parse_inputs(TEXTS))
+    monkeypatch.setattr(pipelines, "PARSED_HERE", 0)
+    monkeypatch.delattr(pipelines.Pipeline, "parse")
+    assert analyse(parse_inputs(TEXTS)) == here
 
 
 def test_a_text_past_the_pipelines_limit_is_named():
@@ -270,6 +273,40 @@ class TestEmbeddings:
         assert pets @ banks < 0.95
         assert not empty.any()
 
+    @pytest.mark.parametrize(
+        "options",
+        [{}, {"window": 256}, {"window": 16, "pooling": "first", "prefix": "query: "}, {"pooling": "last"}],
+    )
+    @pytest.mark.parametrize("in_workers", [False, True])
+    def test_windows_pooling_and_prefix(self, options, in_workers, monkeypatch):
+        """Against the tokeniser's own windows, one at a time."""
+        from tokenizers import Tokenizer
+
+        tokenizer, lead = (
+            Tokenizer.from_file(str(embeddings._files(MINI_LM)[1])),
+            [23032, 1024] * ("prefix" in options),
+        )
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(options.get("window", 128) - len(lead))
+        text, total = Text(text=" ".join(TEXTS * 8)), 0
+        whole = tokenizer.encode(text.text)
+        for window in whole, *whole.overflowing:
+            ids = np.array([window.ids[:1] + lead + window.ids[1:]])
+            given = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
+            [vectors] = embedder(MINI_LM).session.run(None, given)[0]
+            total += len(vectors) * {"first": vectors[0], "last": vectors[-1]}.get(
+                options.get("pooling"), vectors.mean(0)
+            )
+        embed([text], MINI_LM, embeddings.Style(window=9))  # another style's vector must not be taken
+        monkeypatch.setattr(embeddings, "EMBEDDED_HERE", 1e-9 if in_workers else 99)
+        [mapped] = MAPPINGS.build({"type": "embedding", **options}).apply([text])
+        assert whole.overflowing
+        np.testing.assert_allclose(mapped.vector, total / np.linalg.norm(total), atol=1e-5)
+
+    def test_a_window_past_the_models_is_refused(self):
+        with pytest.raises(InputError, match="smaller window"):
+            embedder(MINI_LM).embed(["dog " * 600], embeddings.Style(window=1000))
+
     def test_conllu_is_embedded_as_its_text(self):
         vectors = embed(
             parse_inputs([{"conllu": conllu("Dogs/X/0/root bark/X/0/root")}, "Dogs bark"]), MINI_LM
@@ -293,8 +330,6 @@ class TestEmbeddings:
             embed([text], MINI_LM)
 
     def test_a_missing_model_gives_its_install_command(self, tmp_path, monkeypatch):
-        from hdag_core.language import catalog, embeddings
-
         monkeypatch.setattr(embeddings, "_EMBEDDERS", catalog.Loaded())
         monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
         with pytest.raises(ResourceError, match=r"run: hf download Xenova/all-MiniLM-L6-v2 onnx/model\.onnx"):

@@ -16,7 +16,7 @@ from hdag_core.engine.listed import FeatureBatch
 from hdag_core.engine.tiles import TILE_SECONDS, Tiles
 from hdag_core.errors import LimitError
 from hdag_core.lazy import lazy
-from hdag_core.runtime import announce, current, run_all, spans
+from hdag_core.runtime import announce, check_stop, current, run_all, spans
 
 HDAGRoute = Literal["cheapest", "listed", "pairwise"]
 
@@ -64,10 +64,13 @@ class HDAGBatch(Batch):
 
         _, _, slots, links = self.tables.starts[-1].tolist()
         steps = min(slots * (slots + links) / max(self.size, 1), MOST_STEPS * self.size) + 10 * slots
-        announce("counting features", 1e-9 * self.width * steps, 16.0 * self.width * slots)
+        seconds = 1e-9 * self.width * steps
+        announce("counting features", seconds, 16.0 * self.width * slots)
         if self.size <= 1:
             return work((0, self.size))
-        return np.concatenate(run_all("counting features", work, spans(self.size, 512)))
+        return np.concatenate(
+            run_all("counting features", work, spans(self.size, min(512, _run_length(self.size, seconds))))
+        )
 
     @lazy
     def totals(self) -> list[float]:
@@ -154,9 +157,10 @@ class HDAGBatch(Batch):
         return RowPlan(*plan_rows(*self.arrays))
 
     def _pairs(self, columns: Self, firsts: Ints, seconds: Ints) -> Floats:
-        return pair_values(
-            self.arrays, self.plan[:], columns.arrays, firsts, seconds, self.width, self.step, self.relax
-        )
+        options = self.width, self.step, self.relax, current().stop
+        values = pair_values(self.arrays, self.plan[:], columns.arrays, firsts, seconds, *options)
+        check_stop()
+        return values
 
     # What a batch does
 
@@ -185,7 +189,7 @@ class HDAGBatch(Batch):
             ]
             at_once = min(len(runs), current().threads)
             announce("self-kernels", seconds, at_once * row_bytes(self.plan, self.tables, self.width))
-            parts = run_all("self-kernels", lambda run: self._pairs(self, run, run), runs)
+            parts = run_all("self-kernels", lambda run: self._pairs(self, run, run), runs, seconds)
             values[graphs] = np.concatenate(parts)
         return values
 

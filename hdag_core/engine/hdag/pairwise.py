@@ -13,6 +13,8 @@ import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints, Records, compiled, inner, inner_allocating
 from hdag_core.engine.hdag.tables import NODES, SLOTS, AllGraphs, OneGraph, Tables, graph_at
+from hdag_core.engine.stopping import is_set
+from hdag_core.runtime import StopFlag
 
 # The rows of the node at hand. A container keeps the first three for those that contain it.
 E, L_UP, B_UP, L, LC, BD, B, MEMBERS_E, CL, DB = range(10)
@@ -90,6 +92,7 @@ def pair_values(
     width: int,
     step: int,
     relax: bool,
+    stop: StopFlag,
 ) -> Floats:
     """k(rows[firsts[i]], columns[seconds[i]]) for each i."""
     values = np.empty(len(firsts))
@@ -102,7 +105,7 @@ def pair_values(
             x, y, carry_row, kept_row, step, relax,
             np.empty((10, width, count)), np.empty((needed[KEPT], 3, width, count)),
             np.empty((needed[TOP], width, count)), np.empty((needed[INNER], width, members)),
-            np.empty((3, width, max(count, members))), np.empty(count),
+            np.empty((3, width, max(count, members))), np.empty(count), stop,
         )  # fmt: skip
     return values
 
@@ -121,16 +124,21 @@ def _pair(
     inner_carry: Floats,
     sweep: Floats,
     matches: Floats,
+    stop: StopFlag,
 ) -> float:
     nodes, slots, others = x[0], x[2], y[0]
     _, width, count = rows.shape
     total = 0.0
     for q in range(len(nodes)):
         node = nodes[q]
+        if is_set(stop):
+            break
         if node.first_member < node.end_member:
             rows[B:].fill(0.0)
         for slot in range(node.first_member, node.end_member):
             s = int(slots[slot].node)
+            if is_set(stop):
+                return total
             if kept_row[s] < 0:
                 _node_rows(x, s, y, matches, rows, step, relax)
             member = rows if kept_row[s] < 0 else kept[kept_row[s]]

@@ -20,7 +20,7 @@ from hdag_core.engine.trees.rows import ROW_NODE, add_excess
 from hdag_core.engine.trees.rules import CHILD, FAINTEST_GAP
 from hdag_core.engine.trees.tables import LARGEST_TABLE, small_self_kernels
 from hdag_core.lazy import lazy
-from hdag_core.runtime import announce, run_all
+from hdag_core.runtime import announce, check_stop, current, run_all
 
 NODE_SECONDS = 1e-7
 LINK_SECONDS = 2.5e-9
@@ -99,11 +99,13 @@ class Meeting:
             np.empty(self.arity, CHILD),
             *(np.zeros(length, np.int64) for length in counters),
         )
+        stop = current().stop
         for first, end in self._pieces(start, start + len(tile)):
             add_excess(
                 self.rows.rule[:], self.arrays, arrays, self._cosines(first, end), scratch,
-                self.planes, self.step, first, reach, folded, tile[first - start : end - start],
+                self.planes, self.step, first, reach, folded, tile[first - start : end - start], stop,
             )  # fmt: skip
+            check_stop()
 
     def _pieces(self, start: int, stop: int) -> list[tuple[int, int]]:
         """Runs of rows whose words' cosines fit in memory."""
@@ -134,7 +136,7 @@ class Meeting:
         def work(run: tuple[int, int]) -> None:
             self.add(run[0], self.columns.forest.size, folded, sums[run[0] : run[1]])
 
-        run_all(step, work, _runs(self.row_seconds, TILE_SECONDS))
+        run_all(step, work, _runs(self.row_seconds, TILE_SECONDS), self.row_seconds.sum())
 
 
 def _runs(costs: Floats | Ints, most: float, start: int = 0) -> list[tuple[int, int]]:

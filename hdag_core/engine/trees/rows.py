@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from hdag_core.engine.arrays import Floats, Int32s, Ints, Records, compiled, inner
+from hdag_core.engine.stopping import is_set
 from hdag_core.engine.trees.matching import PARTIAL, SUBSET
 from hdag_core.engine.trees.rules import (
     by_table_past,
@@ -13,6 +14,7 @@ from hdag_core.engine.trees.rules import (
     partial_excess_of_wide,
     subset_excess,
 )
+from hdag_core.runtime import StopFlag
 
 ROW_NODE = np.dtype(
     [
@@ -41,6 +43,7 @@ def add_excess(
     reach: int,
     folded: Floats,
     tile: Floats,
+    stop: StopFlag,
 ) -> None:
     """Add to the tile, for the rows from `start`, the excess over the first `reach` trees of the index.
 
@@ -59,6 +62,8 @@ def add_excess(
         groups_touched = 0
         # Backwards, so that a node finds its children on top of the stack.
         for number in range(starts[start + row + 1] - 1, first - 1, -1):
+            if is_set(stop):
+                return
             node = nodes[number]
             group, arity = node.group, node.arity
             places[number - first] = 0
@@ -89,25 +94,25 @@ def add_excess(
 
             if kind == SUBSET:
                 if work:
-                    subset_excess(children[:arity], links, stack, decay, excess)
+                    subset_excess(children[:arity], links, stack, decay, excess, stop)
             elif kind != PARTIAL:
                 if work:
                     dependency_excess(
-                        children[:arity], runs, links, stack, decay, planes, step, size, table, excess
+                        children[:arity], runs, links, stack, decay, planes, step, size, table, excess, stop
                     )
             elif arity and size:
                 wider_than = by_table_past(arity, decay, limit)
                 if (
                     work
                     and wider_than
-                    and partial_excess(children[:arity], links, stack, decay, mu, open_, excess)
+                    and partial_excess(children[:arity], links, stack, decay, mu, open_, excess, stop)
                 ):
                     last = members[first_member + size - 1]
                     _clear(open_[: last.first_slot + last.arity + 1 - groups[group].first_slot])
                 if groups[group].widest > wider_than:
                     partial_excess_of_wide(
                         children[:arity], members[first_member : first_member + size], slots, stack,
-                        decay, mu, limit, wider_than, table, excess,
+                        decay, mu, limit, wider_than, table, excess, stop,
                     )  # fmt: skip
                     work += size
                 if leaf_weight != 1 and node.word < 0 and 0 <= groups[group].leaf < size:

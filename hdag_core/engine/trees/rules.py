@@ -7,7 +7,9 @@ Numba its test for negative ones.
 import numpy as np
 
 from hdag_core.engine.arrays import Floats, Int32s, Ints, Records, inner
+from hdag_core.engine.stopping import is_set
 from hdag_core.engine.trees.index import WIDE
+from hdag_core.runtime import StopFlag
 
 # A child of the node in hand: its links, its group's members, and where its excess is.
 CHILD = np.dtype(
@@ -25,9 +27,13 @@ FAINTEST_GAP = 1e-30  # the links divide by a gap's weight, so it must not come 
 
 
 @inner
-def subset_excess(children: Records, links: Records, stack: Floats, decay: float, excess: Floats) -> None:
+def subset_excess(
+    children: Records, links: Records, stack: Floats, decay: float, excess: Floats, stop: StopFlag
+) -> None:
     """λ · (Π (1 + Δ) − 1), grown factor by factor so that nothing is subtracted."""
     for index in range(len(children)):
+        if is_set(stop):
+            break
         base, at = children[index].base, children[index].at
         for place in range(children[index].first_link, children[index].end_link):
             link = links[place]
@@ -37,7 +43,14 @@ def subset_excess(children: Records, links: Records, stack: Floats, decay: float
 
 @inner
 def partial_excess(
-    children: Records, links: Records, stack: Floats, decay: float, mu: float, open_: Floats, excess: Floats
+    children: Records,
+    links: Records,
+    stack: Floats,
+    decay: float,
+    mu: float,
+    open_: Floats,
+    excess: Floats,
+    stop: StopFlag,
 ) -> bool:
     """μ · S, by visiting only the pairs of children that match. Returns whether it wrote to `open_`.
 
@@ -49,6 +62,8 @@ def partial_excess(
         last -= 1
     gap, opened = 1.0, False
     for index in range(last + 1):
+        if is_set(stop):
+            break
         base, at = children[index].base, children[index].at
         first, end = children[index].first_link, children[index].end_link
         undo, goes_on = 1 / (gap * decay), index < last
@@ -85,6 +100,7 @@ def partial_excess_of_wide(
     wider_than: int,
     table: Floats,
     excess: Floats,
+    stop: StopFlag,
 ) -> None:
     """μ · S by the full table of children against children, for the members past a width.
 
@@ -102,6 +118,8 @@ def partial_excess_of_wide(
         total = 0.0
         for index in range(len(children)):
             child = children[index]
+            if is_set(stop):
+                return
             base, at, first_member, size = child.base, np.int64(child.at), child.first_member, child.size
             for level in range(levels - 1, -1, -1):
                 along = before = 0.0
@@ -138,6 +156,7 @@ def dependency_excess(
     size: int,
     factor: Floats,
     excess: Floats,
+    stop: StopFlag,
 ) -> None:
     """Π over labels (1 + Σ decay · (1 + C)) − 1. Children with one label are together, and share a run.
 
@@ -154,6 +173,8 @@ def dependency_excess(
             for plane in range(planes):
                 factor[plane] = 0.0
             while place < end_link and links[place].parent == parent:
+                if is_set(stop):
+                    return
                 for index in range(first, end):
                     factor[0] += decay
                     at = np.int64(children[index].at + links[place].child)

@@ -6,7 +6,7 @@ from hdag_core.engine.arrays import Flags, Floats, Int32s, Ints, Keys, Records, 
 from hdag_core.engine.trees.index import MEMBER
 from hdag_core.engine.trees.matching import SUBSET, Matching
 from hdag_core.engine.trees.rules import CHILD, partial_excess_of_wide
-from hdag_core.runtime import announce, run_all, spans
+from hdag_core.runtime import StopFlag, announce, check_stop, current, run_all, spans
 
 LARGEST_TABLE = 400  # nodes
 CELL_SECONDS = 5e-9
@@ -18,17 +18,19 @@ def small_self_kernels(matching: Matching) -> Floats:
     forest = matching.forest
     lengths = forest.lengths[forest.lengths <= LARGEST_TABLE]
     longest = int(lengths.max(initial=0))
-    announce("self-kernels", CELL_SECONDS * float(lengths @ lengths), 16.0 * longest**2)
+    seconds = CELL_SECONDS * float(lengths @ lengths)
+    announce("self-kernels", seconds, 16.0 * longest**2)
     values, children = np.zeros(forest.size), forest.children.astype(np.int32)
 
     def work(span: tuple[int, int]) -> None:
         _self_kernels(
             matching.rule[:], forest.starts[span[0] : span[1] + 1], forest.child_starts, children,
             matching.groups, matching.bases, matching.linked, np.empty(longest, CHILD), np.zeros(1, MEMBER),
-            np.empty((2, longest**2)), longest, values[span[0] :],
+            np.empty((2, longest**2)), longest, values[span[0] :], current().stop,
         )  # fmt: skip
+        check_stop()
 
-    run_all("self-kernels", work, spans(forest.size, TREES_A_TASK))
+    run_all("self-kernels", work, spans(forest.size, TREES_A_TASK), seconds)
     return values
 
 
@@ -46,6 +48,7 @@ def _self_kernels(
     scratch: Floats,
     longest: int,
     values: Floats,
+    stop: StopFlag,
 ) -> None:
     kind, decay, mu, leaf_weight, limit = rule
     deltas, table, result = scratch[0], scratch[1], np.zeros(1)
@@ -76,7 +79,7 @@ def _self_kernels(
                 elif arity and their_arity:
                     member[0].arity, member[0].first_slot = their_arity, theirs
                     partial_excess_of_wide(
-                        children[:arity], member, child_list, deltas, decay, mu, limit, 0, table, result
+                        children[:arity], member, child_list, deltas, decay, mu, limit, 0, table, result, stop
                     )
                     excess = result[0]
                 elif arity:

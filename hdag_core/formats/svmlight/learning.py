@@ -17,6 +17,7 @@ from hdag_core.learning.tasks.base import Goal
 from hdag_core.runtime import report
 from hdag_core.structures.base import Structure
 from hdag_core.structures.views import Views
+from hdag_core.workers.arrays import shareable
 
 EXAMPLES_AT_ONCE = 12_000  # a matrix of 1.2 GB
 ROUNDS_THAT_DROP = 20
@@ -66,7 +67,9 @@ def _solve(
     chosen = np.sort(np.random.default_rng(0).permutation(len(inputs))[:EXAMPLES_AT_ONCE])
     for done in count():
         part, members = goal.subset(chosen), read(chosen)
-        solution = (Goal.solve if flags["b"] else _WITHOUT_BIAS[flags["z"]])(part, matrix(members, members))
+        solution = (Goal.solve if flags["b"] else _WITHOUT_BIAS[flags["z"]])(
+            part, matrix(members, members, shareable)
+        )
         if len(chosen) == len(inputs):
             break
         values = members.scorer(solution.coefficients[:, -1:])(batch)[:, 0] + solution.bias[-1]

@@ -13,8 +13,12 @@ from hdag_core.errors import InputError, quoted
 from hdag_core.kernels.similarities.base import Similarity, lemma_and_tag
 from hdag_core.runtime import announce
 from hdag_core.structures.base import NFCString, Number
+from hdag_core.workers.arrays import Lent
+from hdag_core.workers.pool import Workers
 
 ROUNDING = 1e-12  # of the largest eigenvalue
+FACTORED_HERE = 1000  # words, which take well under a second
+_FACTORING = Workers("checking the similarity matrix")
 
 
 class VectorSimilarity(Similarity):
@@ -96,7 +100,11 @@ def _factored(rows: tuple[tuple[float, ...], ...]) -> tuple[Floats, bool]:
         return matrix, False
     matrix /= np.abs(matrix).max()
     if np.allclose(matrix, matrix.T, rtol=0, atol=ROUNDING):
-        values, axes = np.linalg.eigh(matrix)
+        values, axes = (
+            _FACTORING.call(np.linalg.eigh, Lent(matrix))
+            if len(rows) > FACTORED_HERE
+            else np.linalg.eigh(matrix)
+        )
         if values[0] >= -ROUNDING * values[-1]:
             vectors = axes * np.sqrt(np.maximum(values, 0.0))
             vectors[matrix.diagonal() <= 0] = 0.0  # or its rounding errors would be scaled up to length 1

@@ -8,14 +8,16 @@ from numpy.typing import NDArray
 from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.errors import renumbered
 from hdag_core.kernels.base import Kernel
-from hdag_core.learning.solvers.matrix import check_size
+from hdag_core.learning.solvers.matrix import SOLVERS, check_size
 from hdag_core.matrices.comparison import Comparison
-from hdag_core.matrices.in_memory import gram
-from hdag_core.runtime import announce, report, run_all, spans
+from hdag_core.matrices.in_memory import training_gram
+from hdag_core.runtime import announce, check_stop, run_all, spans
 from hdag_core.structures.base import Structure
+from hdag_core.workers.arrays import Lent
 
 CELL_BYTES = 28  # at the peak, for one input and one landmark: ours, a working set's, and liblinear's copy
 SQUARE_BYTES = 32  # for two landmarks
+FACTORED_HERE = 1500  # landmarks, which take well under a second
 NOTHING_NEW = 1e-6  # a landmark's share that those before it leave unexplained; less would be rounding noise
 
 
@@ -29,7 +31,12 @@ class Projection:
         memory = CELL_BYTES * len(inputs) * count + SQUARE_BYTES * count**2
         announce("projecting", 2e-11 * count**2 * (len(inputs) + count), memory)
         with renumbered(drawn, "rows"):
-            kept, self.whitening = _whitening(gram(kernel, [inputs[i] for i in drawn], scheduler=scheduler))
+            values = training_gram(kernel, [inputs[i] for i in drawn], scheduler)
+        check_size(values)
+        kept, self.whitening = (
+            SOLVERS.call(_whitening, Lent(values)) if count > FACTORED_HERE else _whitening(values)
+        )
+        del values
         self.landmarks = drawn[kept]
         self.vectors: NDArray[np.float32] = np.empty((len(inputs), len(kept)), np.float32)
         comparison = Comparison(kernel, inputs, [inputs[index] for index in self.landmarks])
@@ -49,6 +56,7 @@ class Projection:
             rows -= self.mean_values.astype(np.float32)
             # From the right, as each column needs only those before it.
             for start, stop in reversed(spans(len(whitening), 512)):
+                check_stop()
                 rows[:, start:stop] = rows[:, :stop] @ whitening[:stop, start:stop]
 
         run_all("projecting", work, spans(len(self.vectors), 1024))
@@ -59,12 +67,11 @@ class Projection:
         return coefficients, -self.mean_values @ coefficients
 
 
-def _whitening(values: Floats) -> tuple[np.ndarray, Floats]:
+def _whitening(given: Floats | Lent) -> tuple[np.ndarray, Floats]:
     """The landmarks that add a direction, and the upper triangle W with W.T @ their values @ W = I."""
     from scipy.linalg.lapack import dpstrf, dtrtri
 
-    check_size(values)
-    report("projecting", 0, 1)
+    values = np.asarray(given)
     lengths = np.sqrt(np.maximum(values.diagonal(), 0))
     scales = np.divide(1, lengths, out=np.zeros(len(values)), where=lengths > 0)
     # Pivoting drops repeated landmarks, and those at which a kernel is not positive definite.

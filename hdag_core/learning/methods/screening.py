@@ -13,7 +13,7 @@ from hdag_core.learning.seeds import shuffler
 from hdag_core.learning.solvers.matrix import Solution, one_vs_rest
 from hdag_core.learning.tasks.base import Goal
 from hdag_core.matrices.comparison import Comparison
-from hdag_core.matrices.in_memory import gram
+from hdag_core.matrices.in_memory import training_gram
 from hdag_core.runtime import announce, report, spans
 
 FIRST_SAMPLE = 12_000
@@ -100,7 +100,9 @@ class ScreeningLearner(Learner):
 
     def _gram(self, chosen: Ints) -> Floats:
         with located("inputs"), renumbered(chosen, "rows"):
-            return gram(self.kernel, [self.inputs[index] for index in chosen], scheduler=self.scheduler)
+            return training_gram(
+                self.kernel, [self.inputs[index] for index in chosen], scheduler=self.scheduler
+            )
 
     def _margins(self, solution: Solution, classes: Ints, examples: Ints, outputs: Ints) -> Floats:
         """The examples' scores for these outputs, with the sign that makes a right one positive."""

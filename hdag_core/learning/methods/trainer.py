@@ -8,7 +8,7 @@ from typing import Self, get_args
 import numpy as np
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
-from hdag_core.engine.arrays import Floats
+from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.errors import InputError, located, quoted, renumbered
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.combinations import some_terms, term_count
@@ -21,9 +21,10 @@ from hdag_core.learning.methods.screening import ScreeningLearner
 from hdag_core.learning.model import Model
 from hdag_core.learning.options import Method, MethodOptions
 from hdag_core.learning.tasks.base import Goal
-from hdag_core.matrices.in_memory import gram
-from hdag_core.runtime import announce
+from hdag_core.matrices.in_memory import training_gram
+from hdag_core.runtime import announce, report, spans
 from hdag_core.structures.base import Structure
+from hdag_core.workers.arrays import shareable
 
 MEMORY = 4_000_000_000  # not the machine's own, so that the same call gives the same model everywhere
 LEAST_MEMORY = 100_000
@@ -93,7 +94,7 @@ class Trainer:
 
     def _gram(self, kernel: Kernel) -> Floats:
         try:
-            return gram(kernel, self.inputs, scheduler=self.scheduler)
+            return training_gram(kernel, self.inputs, scheduler=self.scheduler)
         except InputError as error:
             if error.location[:1] == ("rows",):
                 error.location = ("inputs", *error.location[1:])
@@ -148,11 +149,19 @@ def gram_fold_scores(gram: Floats, goals: Sequence[Goal], splits: Sequence[Split
         announce(
             "taking a fold", 2e-9 * len(training) * len(gram), 8.0 * (len(training) * len(gram) + gram.size)
         )
-        inner, cross = gram[np.ix_(training, training)], gram[np.ix_(held, training)]
+        inner, cross = (_part(gram, rows, training) for rows in (training, held))
         for index, goal in enumerate(goals):
             scores[index, held] = goal.subset(training).solve(inner).scores(cross)
         del inner, cross  # before the next are made
     return scores
+
+
+def _part(gram: Floats, rows: Ints, columns: Ints) -> Floats:
+    part = shareable((len(rows), len(columns)))
+    for start, stop in spans(len(rows), 128):
+        report("taking a fold", start, len(rows))
+        part[start:stop] = gram[rows[start:stop]].take(columns, axis=1)
+    return part
 
 
 def _bytes(memory: float | str | None) -> float:

@@ -10,8 +10,9 @@ from scipy.sparse import csr_array, hstack
 
 from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.learning.seeds import shuffler
-from hdag_core.learning.solvers.matrix import check_size
+from hdag_core.learning.solvers.matrix import SOLVERS, check_size
 from hdag_core.runtime import announce, report
+from hdag_core.workers.arrays import Lent, shared
 
 TOLERANCE = 0.2  # the span of the examples' errors, in units of the margin: about 0.1 either way
 MOST_PASSES = 2000
@@ -19,6 +20,7 @@ FIRST_CELLS = 4_000_000  # of dense vectors, in the first working set
 NEAR = 0.2  # an example this close to the margin may well cross it in the next round
 
 Machine = tuple[Floats, float]  # weights and bias
+Rows = tuple[list[Lent], tuple[int, int]]  # a dense matrix or the three parts of a sparse one, and its shape
 
 
 class Vectors:
@@ -27,6 +29,9 @@ class Vectors:
     def __init__(self, sparse: csr_array | None, dense: NDArray[np.float32] | None) -> None:
         count = len(dense) if dense is not None else sparse.shape[0]  # type: ignore[union-attr]
         self.sparse = csr_array((count, 0)) if sparse is None else sparse
+        # Moved once, and not for each machine.
+        self.sparse.data = shared(self.sparse.data)
+        self.sparse.indices = shared(self.sparse.indices)
         self.dense = np.zeros((count, 0), np.float32) if dense is None else dense
         squares = self.sparse.data @ self.sparse.data + np.einsum("ij,ij->i", self.dense, self.dense).sum()
         check_size(np.array([squares / count]))
@@ -50,21 +55,19 @@ class Vectors:
 
 
 def announce_training(vectors: Vectors, outputs: int) -> None:
-    """Machines are trained in turn: liblinear's random numbers are global, and it copies the data."""
+    """Machines are trained in turn, since liblinear copies the data."""
     seconds = vectors.entries * (3e-7 + 3e-8 * outputs) + 1e-3 * outputs
     announce("training", seconds, 16.0 * outputs * (vectors.width + vectors.count))
 
 
 def binary(vectors: Vectors, positive: np.ndarray, costs: Floats) -> Machine:
-    from sklearn.svm import LinearSVC
-
     signs = np.where(positive, 1.0, -1.0)
     if positive.all() or not positive.any() or not vectors.length:  # a fold can lack a rare class
         return np.zeros(vectors.width), float(np.sign(signs @ costs))
-    solver = LinearSVC(loss="hinge", intercept_scaling=vectors.constant)
+    solver = {"intercept_scaling": vectors.constant}
 
     def solve(chosen: Ints) -> Machine:
-        return _fit(solver, vectors.rows(chosen), signs[chosen], costs[chosen])
+        return _fit(solver, _lent(vectors.rows(chosen)), signs[chosen], costs[chosen])
 
     first = _first_set(vectors, signs)
     if len(first) == len(signs):
@@ -73,14 +76,13 @@ def binary(vectors: Vectors, positive: np.ndarray, costs: Floats) -> Machine:
 
 
 def regression(vectors: Vectors, targets: Floats, costs: Floats, epsilon: float) -> Machine:
-    from sklearn.svm import LinearSVR
-
     # liblinear pulls the bias towards 0, so 0 should be a typical target.
     middle = float(np.median(targets))
     if not vectors.length:
         return np.zeros(vectors.width), middle
-    solver = LinearSVR(epsilon=epsilon, intercept_scaling=vectors.constant)
-    rows = vectors.rows(np.arange(vectors.count))  # most examples end up outside the tube, so all take part
+    solver = {"epsilon": epsilon, "intercept_scaling": vectors.constant}
+    # Most examples end up outside the tube, so all take part.
+    rows = _lent(vectors.rows(np.arange(vectors.count)))
     # This solver's tolerance is relative to the first pass.
     weights, bias = _fit(solver, rows, targets - middle, costs, strictness=200)
     return weights, bias + middle
@@ -88,11 +90,9 @@ def regression(vectors: Vectors, targets: Floats, costs: Floats, epsilon: float)
 
 def ranking(vectors: Vectors, better: Ints, worse: Ints, C: float) -> Machine:
     """Classify the differences of better and worse examples."""
-    from sklearn.svm import LinearSVC
-
     if not vectors.length:
         return np.zeros(vectors.width), 0.0
-    solver = LinearSVC(loss="hinge", fit_intercept=False)
+    solver = {"fit_intercept": False}
     pair_bytes = 80 * vectors.entries / vectors.count
 
     def solve(chosen: Ints) -> Machine:
@@ -101,7 +101,7 @@ def ranking(vectors: Vectors, better: Ints, worse: Ints, C: float) -> Machine:
         high, low = np.append(better[chosen], worse[chosen[0]]), np.append(worse[chosen], better[chosen[0]])
         signs, costs = np.ones(len(high)), np.full(len(high), C)
         signs[-1], costs[[0, -1]] = -1, C / 2
-        return _fit(solver, vectors.rows(high) - vectors.rows(low), signs, costs)
+        return _fit(solver, _lent(vectors.rows(high) - vectors.rows(low)), signs, costs)
 
     def shortfalls(weights: Floats, _bias: float) -> Floats:
         scores = vectors.times(weights)
@@ -136,13 +136,38 @@ def _by_working_sets(
         chosen = np.union1d(chosen, outside[np.argsort(-short[outside], kind="stable")[: 2 * len(chosen)]])
 
 
-def _fit(solver: Any, rows: Any, targets: Floats, costs: Floats, strictness: float = 1) -> Machine:
-    from sklearn import config_context
+def _lent(rows: Any) -> Rows:
+    parts = [rows] if isinstance(rows, np.ndarray) else [rows.data, rows.indices, rows.indptr]
+    return list(map(Lent, parts)), rows.shape
 
-    solver.set_params(dual=True, tol=TOLERANCE / strictness, max_iter=MOST_PASSES, random_state=0)
-    with config_context(assume_finite=True):
-        solver.fit(rows, targets, sample_weight=costs)
-    if solver.n_iter_ >= MOST_PASSES:
+
+def _fit(
+    options: dict[str, Any], rows: Rows, targets: Floats, costs: Floats, strictness: float = 1
+) -> Machine:
+    """In a worker, which also keeps liblinear's one random generator from being shared by two trainings."""
+    options = options | {
+        "dual": True,
+        "tol": TOLERANCE / strictness,
+        "max_iter": MOST_PASSES,
+        "random_state": 0,
+    }
+    weights, bias, passes = SOLVERS.call(_liblinear, options, rows, targets, costs)
+    if passes >= MOST_PASSES:
         # By now the model is close, and too dear to throw away.
         warnings.warn("the solver stopped short of the optimum; lower C, or normalize", stacklevel=1)
-    return solver.coef_.ravel(), float(np.ravel(solver.intercept_)[0])
+    return weights, bias
+
+
+def _liblinear(
+    options: dict[str, Any], rows: Rows, targets: Floats, costs: Floats
+) -> tuple[Floats, float, int]:
+    from sklearn import config_context
+    from sklearn.svm import LinearSVC, LinearSVR
+
+    parts = tuple(map(np.asarray, rows[0]))
+    solver = LinearSVR(**options) if "epsilon" in options else LinearSVC(loss="hinge", **options)
+    with config_context(assume_finite=True), warnings.catch_warnings(record=True):  # the caller warns
+        solver.fit(
+            csr_array(parts, shape=rows[1]) if len(parts) > 1 else parts[0], targets, sample_weight=costs
+        )
+    return solver.coef_.ravel(), float(np.ravel(solver.intercept_)[0]), solver.n_iter_

@@ -1,16 +1,26 @@
 """Support vector machines on a finished Gram matrix."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from hdag_core.engine.arrays import Flags, Floats, Ints, compiled
+from hdag_core.engine.arrays import Floats, Ints, compiled
 from hdag_core.errors import LimitError
-from hdag_core.runtime import announce, report, run_all
+from hdag_core.runtime import announce, report, run_all, spans
+from hdag_core.workers.arrays import Lent
+from hdag_core.workers.pool import Workers
 
 TOLERANCE = 1e-3
 LARGEST_VALUE = 1e30  # libsvm holds kernel values in 32 bits
+MOST_STEPS = 2_000_000  # of libsvm
+TRIAL_CELLS = 100_000_000  # steps times examples, which take libsvm about a second
+CELLS_AT_ONCE = 100_000_000  # pairs times examples, between two looks at whether to stop
+
+SOLVERS = Workers("training")
+Fitted = tuple[Floats, float]  # coefficients and bias
 
 
 @dataclass(frozen=True)
@@ -28,7 +38,15 @@ def one_vs_rest(gram: Floats, classes: Ints, class_count: int, costs: Floats) ->
     """A machine for each class against all the others. `costs` is each example's C."""
     _prepare(gram, class_count)
     positives = [1] if class_count == 2 else range(class_count)  # two classes are one problem
-    solved = run_all("training", lambda positive: _binary(gram, classes == positive, costs), positives)
+    lent = cache(lambda: Lent(gram))
+
+    def binary(positive: int) -> Fitted:
+        sides = classes == positive
+        if sides.all() or not sides.any():  # a fold can lack a rare class
+            return np.zeros(len(gram)), 1.0 if sides.any() else -1.0
+        return _fit(lent, gram, sides, costs, None)
+
+    solved = run_all("training", binary, positives)
     coefficients, bias = (np.stack(part, axis=-1) for part in zip(*solved, strict=True))
     if class_count == 2:
         return Solution(coefficients * [-1, 1], bias * [-1, 1])
@@ -36,10 +54,8 @@ def one_vs_rest(gram: Floats, classes: Ints, class_count: int, costs: Floats) ->
 
 
 def regression(gram: Floats, targets: Floats, costs: Floats, epsilon: float) -> Solution:
-    from sklearn.svm import SVR
-
     _prepare(gram, 1)
-    coefficients, bias = _fit(SVR(epsilon=epsilon), gram, targets, costs)
+    coefficients, bias = _fit(lambda: Lent(gram), gram, targets, costs, epsilon)
     return Solution(coefficients[:, None], np.array([bias]))
 
 
@@ -53,9 +69,13 @@ def without_bias(gram: Floats, above: Ints, below: Ints, costs: Floats) -> Solut
     coefficients, scores, alphas = np.zeros(len(gram) + 1), np.zeros(len(gram) + 1), np.zeros(len(above))
     shuffler, rounds = np.random.default_rng(0), 10_000
     for done in range(rounds):
-        report("training", done, rounds)
-        order = shuffler.permutation(len(above))
-        if _descend(gram, above, below, costs, order, alphas, coefficients, scores) < TOLERANCE:
+        order, worst = shuffler.permutation(len(above)), 0.0
+        for start, stop in spans(len(order), max(1, CELLS_AT_ONCE // len(gram))):
+            report("training", done, rounds)
+            worst = max(
+                worst, _descend(gram, above, below, costs, order[start:stop], alphas, coefficients, scores)
+            )
+        if worst < TOLERANCE:
             return Solution(coefficients[:-1, None], np.zeros(1))
     raise _not_converged()
 
@@ -73,26 +93,35 @@ def _prepare(gram: Floats, problems: int) -> None:
     check_size(gram)
 
 
-def _binary(gram: Floats, positive: Flags, costs: Floats) -> tuple[Floats, float]:
-    from sklearn.svm import SVC
-
-    if positive.all() or not positive.any():  # a fold can lack a rare class
-        return np.zeros(len(gram)), 1.0 if positive.any() else -1.0
-    return _fit(SVC(), gram, positive, costs)
-
-
-def _fit(machine: Any, gram: Floats, targets: np.ndarray, costs: Floats) -> tuple[Floats, float]:
-    from sklearn import config_context
-    from sklearn.exceptions import ConvergenceWarning
-
-    machine.set_params(kernel="precomputed", tol=TOLERANCE, max_iter=max(2_000_000, 200 * len(gram)))
-    try:
-        with config_context(assume_finite=True):
-            machine.fit(gram, targets, sample_weight=costs)
-    except ConvergenceWarning:  # where the user has made warnings errors
-        raise _not_converged() from None
-    if machine.fit_status_:
+def _fit(
+    gram: Callable[[], Lent], values: Floats, targets: np.ndarray, costs: Floats, epsilon: float | None
+) -> Fitted:
+    """Most problems are solved here within a moment. One that is not is begun again in a worker."""
+    steps = max(MOST_STEPS, 200 * len(values))
+    trial = min(steps, TRIAL_CELLS // max(len(values), 100))
+    fitted = _libsvm(values, targets, costs, epsilon, trial) if trial >= len(values) else None
+    if fitted is None and trial < steps:
+        fitted = SOLVERS.call(_libsvm, gram(), targets, costs, epsilon, steps)
+    if fitted is None:
         raise _not_converged()
+    return fitted
+
+
+def _libsvm(
+    gram: Any, targets: np.ndarray, costs: Floats, epsilon: float | None, steps: int
+) -> Fitted | None:
+    """Regression if there is an epsilon. None if the steps did not suffice."""
+    from sklearn import config_context
+    from sklearn.svm import SVC, SVR
+
+    machine = SVC() if epsilon is None else SVR(epsilon=epsilon)
+    machine.set_params(kernel="precomputed", tol=TOLERANCE, max_iter=steps)
+    machine.random_state = 0  # or it would draw from NumPy's global generator
+    machine._warn_from_fit_status = lambda: None  # the caller deals with it
+    with config_context(assume_finite=True):
+        machine.fit(np.asarray(gram), targets, sample_weight=costs)
+    if machine.fit_status_:
+        return None
     coefficients = np.zeros(len(costs))
     coefficients[machine.support_] = machine.dual_coef_[0]
     return coefficients, float(machine.intercept_[0])

@@ -1,15 +1,15 @@
 """From text to its sentence embedding."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from hdag_core.language.catalog import ResourceName
-from hdag_core.language.embeddings import MINI_LM, embed, embedding_versions
+from hdag_core.language.embeddings import MINI_LM, Pooling, Style, embed, embedding_versions
 from hdag_core.mappings.base import Mapping
 from hdag_core.runtime import announce
-from hdag_core.structures.base import Structure
+from hdag_core.structures.base import String, Structure
 from hdag_core.structures.vector import Vector
 
 
@@ -18,9 +18,16 @@ class EmbeddingMapping(Mapping):
 
     type: Literal["embedding"] = "embedding"
     model: ResourceName = Field(default=MINI_LM, description="The embedding model, by its name.")
+    window: Annotated[int, Field(strict=True, ge=8, le=8192)] | None = Field(
+        default=None, description="The tokens that are read at once; null takes the tokeniser file's number."
+    )
+    pooling: Pooling = Field(default="mean", description="Which tokens' vectors stand for a window.")
+    prefix: Annotated[String, Field(max_length=1000)] = Field(
+        default="", description="What the model expects before each text, such as E5's `query: `."
+    )
 
     def apply(self, inputs: Sequence[Structure]) -> list[Structure]:
-        vectors = embed(inputs, self.model)
+        vectors = embed(inputs, self.model, Style(self.window, self.pooling, self.prefix))
         numbers = sum(map(len, vectors))
         announce("mapping text", 4e-8 * numbers, 32.0 * numbers)
         return [Vector.model_construct(vector=tuple(vector.tolist())) for vector in vectors]
