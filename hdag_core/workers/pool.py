@@ -4,6 +4,7 @@ It is joblib's copy of loky: a second one would take over the starting of scikit
 Each worker is an executor of its own, so that ending one harms no other call.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -11,12 +12,14 @@ import threading
 import time
 import warnings
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from multiprocessing.util import Finalize
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
-from hdag_core.errors import WorkerError
+import psutil
+
+from hdag_core.errors import HDAGError, WorkerError
 from hdag_core.lazy import lazy
 from hdag_core.runtime import awaited, cores, in_turn, running
 
@@ -29,17 +32,25 @@ WORKER_BYTES = 150e6  # before it has loaded anything
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
+class _Outcome(NamedTuple):
+    pid: int
+    result: Any
+    error: HDAGError | None
+    warnings: list[Warning | str]
+
+
 class Workers:
     """For one kind of step, so that what a worker has loaded is used again."""
 
     def __init__(self, step: str) -> None:
         self.step = step
         self._forget()
+        _kinds.append(self)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forget)
 
     def _forget(self) -> None:
-        self._idle: list[Any] = []
+        self._idle: list[tuple[Any, int]] = []
         vars(self).pop("_room", None)
 
     @lazy
@@ -50,41 +61,54 @@ class Workers:
 
     def _end_idle(self) -> None:
         while self._idle:
-            self._idle.pop().shutdown(kill_workers=True)
+            self._idle.pop()[0].shutdown(kill_workers=True)
+            time.sleep(0.05)  # for its queue's thread to remove a semaphore, or loky warns of a leak
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """If the wait is stopped, by Ctrl-C or by the Runtime's `watch`, the worker is killed."""
         if multiprocessing.current_process().daemon:  # as in a multiprocessing.Pool; it may start no other
             return function(*arguments)
         with in_turn(self._room, self.step):
-            worker, future = self._submitted(function, arguments)
+            worker, is_warm = self._worker(), False
             try:
-                result: Result
-                result, warned = awaited(future, self.step)
+                outcome: _Outcome = awaited(worker.submit(_run, function, arguments), self.step)
+                self._idle.append((worker, outcome.pid))
+                is_warm = True
             except BrokenExecutor:
                 raise WorkerError(
                     f"the process that was {self.step} has died, perhaps for lack of memory; try again"
                 ) from None
             finally:
-                if future.done() and not isinstance(future.exception(), BrokenExecutor):
-                    self._idle.append(worker)
-                else:
-                    worker.shutdown(wait=False, kill_workers=True)
-        for warning in warned:
+                if not is_warm:
+                    worker.shutdown(kill_workers=True)
+        for warning in outcome.warnings:
             warnings.warn(warning, stacklevel=2)
-        return result
+        if outcome.error:
+            raise outcome.error
+        return cast(Result, outcome.result)
 
-    def _submitted(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, Future[Any]]:
+    def _worker(self) -> Any:
         from joblib.externals.loky import ProcessPoolExecutor
 
         with suppress(IndexError):
-            while worker := self._idle.pop():
-                with suppress(BrokenExecutor):  # it died while it was idle
-                    return worker, worker.submit(_run, function, arguments)
-        worker = ProcessPoolExecutor(
+            while True:
+                worker, pid = self._idle.pop()
+                if psutil.pid_exists(pid):
+                    return worker
+                worker.shutdown(kill_workers=True)
+        return ProcessPoolExecutor(
             1, timeout=IDLE_SECONDS, initializer=_start, initargs=(os.getpid(),), env=_ONE_THREAD
         )
-        return worker, worker.submit(_run, function, arguments)
+
+
+_kinds: list[Workers] = []
+
+
+def end_workers() -> None:
+    """For a process that will end by a signal, and so without Python's own clearing up."""
+    for kind in _kinds:
+        kind._end_idle()
+    gc.collect()  # which removes their semaphores
 
 
 def _start(parent: int) -> None:
@@ -99,8 +123,6 @@ def _start(parent: int) -> None:
 
 
 def _end_with(parent: int) -> None:
-    import psutil
-
     with suppress(psutil.Error):
         process = psutil.Process(parent)
         while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
@@ -108,7 +130,12 @@ def _end_with(parent: int) -> None:
     os._exit(1)
 
 
-def _run(function: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, list[Warning | str]]:
-    """In the worker. Its warnings go back to the caller."""
+def _run(function: Callable[..., Any], arguments: tuple[Any, ...]) -> _Outcome:
+    """In the worker. An error that we raise on purpose leaves it fit for the next call."""
+    result = error = None
     with running(workers=1), warnings.catch_warnings(record=True) as caught:
-        return function(*arguments), [warning.message for warning in caught]
+        try:
+            result = function(*arguments)
+        except HDAGError as refusal:
+            error = refusal
+    return _Outcome(os.getpid(), result, error, [warning.message for warning in caught])

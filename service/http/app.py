@@ -19,6 +19,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 
 from hdag_core import InputError
+from hdag_core.workers.pool import end_workers
 from service.execution.dispatch import SWITCH_SECONDS
 from service.http import routes
 from service.http.middleware import Observed
@@ -70,6 +71,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     yield
     await asyncio.to_thread(service.jobs.wait)
     service.collections.close()
+    end_workers()
 
 
 def _drain_on_signals(service: Service) -> None:

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from hdag_core import train
+from hdag_core import InputError, explain, train
 from hdag_core.learning.solvers import matrix
 from hdag_core.runtime import run_all
 from hdag_core.workers import arrays
@@ -38,9 +39,13 @@ def test_a_worker_reads_a_large_array_in_place(has_memfd, monkeypatch):
 
 def test_a_worker_stays_warm_also_after_an_error():
     first = WORKERS.call(os.getpid)
+    with pytest.raises(InputError, match="/top: top is -1"):
+        WORKERS.call(explain, "a", "b", None, -1)
+    assert WORKERS.call(os.getpid) == first != os.getpid()
     with pytest.raises(ValueError, match="invalid literal"):
         WORKERS.call(int, "x")
-    assert WORKERS.call(os.getpid) == first != os.getpid()
+    with pytest.warns(UserWarning, match="passed on"):
+        WORKERS.call(warnings.warn, "passed on")
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])

@@ -70,8 +70,10 @@ def test_a_short_parse_does_not_wait_for_a_long_one(patient):
 
 def test_a_killed_worker_costs_one_request_and_is_replaced(patient):
     job = started(patient, "libsvm")
-    for worker in workers_of(patient):
+    until(lambda: any(worker.status() == "running" for worker in workers_of(patient)))
+    for worker in (killed := workers_of(patient)):
         worker.kill()
+    until(lambda: not any(worker.is_running() for worker in killed))
     assert "has died" in job_when(patient.client, job, "failed")["error"]["detail"]
     problem(patient.client.get(f"{job}/result"), 503)
     body = {
@@ -83,7 +85,7 @@ def test_a_killed_worker_costs_one_request_and_is_replaced(patient):
         assert patient.client.post("/models", json=body).status_code == 201
         [worker] = workers_of(patient)
         worker.kill()
-        until(lambda: not workers_of(patient))
+        until(lambda worker=worker: not worker.is_running())
 
 
 def test_the_deadline_and_sigterm(tmp_path):
