@@ -17,6 +17,7 @@ from hdag_core.workers.arrays import Lent, shared
 TOLERANCE = 0.2  # the span of the examples' errors, in units of the margin: about 0.1 either way
 MOST_PASSES = 2000
 FIRST_CELLS = 4_000_000  # of dense vectors, in the first working set
+DENSE_WEIGHT = 2  # a dense entry takes as long as this many sparse ones, since it needs more passes
 NEAR = 0.2  # an example this close to the margin may well cross it in the next round
 
 Machine = tuple[Floats, float]  # weights and bias
@@ -39,7 +40,8 @@ class Vectors:
         # liblinear's bias is the weight of a constant feature. A small one pulls the bias towards 0, which
         # many examples overcome; a large one shortens every step, and doubles the time.
         self.constant = self.length * float(np.clip(np.sqrt(1000 / count), 0.15, 1))
-        self.count, self.entries = count, self.sparse.nnz + self.dense.size
+        self.count = count
+        self.weight = self.sparse.nnz + DENSE_WEIGHT * self.dense.size
         self.width = self.sparse.shape[1] + self.dense.shape[1]
 
     def rows(self, indexes: Ints) -> Any:
@@ -56,7 +58,7 @@ class Vectors:
 
 def announce_training(vectors: Vectors, outputs: int) -> None:
     """Machines are trained in turn, since liblinear copies the data."""
-    seconds = vectors.entries * (3e-7 + 3e-8 * outputs) + 1e-3 * outputs
+    seconds = vectors.weight * (3e-7 + 3e-8 * outputs) + 1e-3 * outputs
     announce("training", seconds, 16.0 * outputs * (vectors.width + vectors.count))
 
 
@@ -93,10 +95,11 @@ def ranking(vectors: Vectors, better: Ints, worse: Ints, C: float) -> Machine:
     if not vectors.length:
         return np.zeros(vectors.width), 0.0
     solver = {"fit_intercept": False}
-    pair_bytes = 80 * vectors.entries / vectors.count
+    pair_bytes = 30 * (2 * vectors.sparse.nnz + vectors.dense.size) / vectors.count
+    pair_seconds = 1.2e-7 * vectors.weight / vectors.count
 
     def solve(chosen: Ints) -> Machine:
-        announce("training", 0.0, pair_bytes * len(chosen))
+        announce("training", pair_seconds * len(chosen), pair_bytes * len(chosen))
         # liblinear wants two classes, so the first pair comes twice, at half the cost, once reversed.
         high, low = np.append(better[chosen], worse[chosen[0]]), np.append(worse[chosen], better[chosen[0]])
         signs, costs = np.ones(len(high)), np.full(len(high), C)
