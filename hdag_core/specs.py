@@ -16,6 +16,7 @@ from hdag_core.errors import InputError, quoted
 from hdag_core.lazy import lazy
 
 DEEPEST_SPEC = 64
+BRIEF = "brief"  # a context for model_dump
 
 
 class Spec(BaseModel):
@@ -34,6 +35,10 @@ class Spec(BaseModel):
     def resources(self) -> dict[str, str]:
         """The outside resources that this spec itself reads, each with its installed version."""
         return {}
+
+    def brief_json(self) -> dict[str, Any]:
+        """Its JSON form without what its mappings have learned, which may be large."""
+        return self.model_dump(mode="json", context=BRIEF)
 
     def all_resources(self) -> dict[str, str]:
         return {name: version for part in self.walk() for name, version in part.resources().items()}

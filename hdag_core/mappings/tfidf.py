@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, FieldSerializationInfo, field_serializer
 
 from hdag_core.errors import InputError
 from hdag_core.mappings.base import Mapping
 from hdag_core.runtime import announce
+from hdag_core.specs import BRIEF
 from hdag_core.structures.base import String, Structure, Weight, WeightedShape, convert_each, with_nfc_keys
 from hdag_core.structures.inputs import wrong_shape
 
@@ -28,6 +29,11 @@ class TfidfMapping(Mapping):
         default=None, description="Each attribute's idf. Left out, they are learned from the training inputs."
     )
     unseen: Weight = Field(default=1.0, description="The idf of an attribute that is not in `weights`.")
+
+    @field_serializer("weights", "unseen")
+    def _unless_brief(self, value: Any, info: FieldSerializationInfo) -> Any:
+        """In a brief form, what was learned has its default."""
+        return type(self).model_fields[info.field_name].default if info.context == BRIEF else value
 
     @property
     def needs_fit(self) -> bool:

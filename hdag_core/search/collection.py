@@ -35,7 +35,6 @@ from hdag_core.structures.inputs import InputLike, parse_inputs
 
 TOP_K = 10
 ITEM_SECONDS = 1e-4  # to write one
-PAGE_BYTES = 8 << 20
 _MADE = "the collection was made"
 
 
@@ -178,6 +177,10 @@ class Collection:
             )
             with located("ids" if own else "inputs"):
                 found = list(search.run(queries, own))
+            if current().admit:
+                _announce_hits(
+                    connection, [serial for best in found for serial, _ in best], with_input or explain
+                )
             results = [
                 _hits(connection, best, (query, search.kernel) if explain else None, with_input)
                 for query, best in zip(queries, found, strict=True)
@@ -211,7 +214,7 @@ class Collection:
             return find_duplicates(connection, snapshot, allowed, min_value, max_pairs, options["scheduler"])
 
     def copy(self, path: str | PathLike[str]) -> None:
-        """Write the collection as it is now to another file, without the index, which is most of its size."""
+        """Write the collection as it is now to a new file, without the index, which is most of its size."""
         copy_file(self._database, Path(path))
 
     # The rest is for the library's own use.
@@ -249,10 +252,9 @@ class Collection:
     def page(self, after: int, limit: int) -> tuple[list[Item], int | None]:
         """Up to `limit` items from a place on, and the place to go on from, if there are more."""
         with self._database.reading() as connection:
-            entries = stored.entries_after(connection, after, limit + 1)
-            sizes = stored.input_bytes(connection, [entry.serial for entry in entries])
-            shown = entries[: min(limit, int(np.searchsorted(np.cumsum(sizes), PAGE_BYTES)) + 1)]
-            return stored.items_of(connection, shown), shown[-1].place if len(shown) < len(entries) else None
+            entries = stored.entries_after(connection, after, limit)
+            more = entries and stored.entries_after(connection, entries[-1].place, 1)
+            return stored.items_of(connection, entries), entries[-1].place if more else None
 
     def write(
         self, batches: Iterable[Sequence[Item]] = (), removed: Iterable[Id] = (), guard: Guard | None = None
@@ -308,6 +310,13 @@ def _write_batch(connection: Connection, vectors: Vectors, items: Sequence[Item]
         vectors.write(connection, dict(zip(serials, listed, strict=True)))
     if forms != known:
         write_setting(connection, "forms", forms)
+
+
+def _announce_hits(connection: Connection, serials: list[int], with_inputs: bool) -> None:
+    size = sum(stored.data_bytes(connection, serials))
+    if with_inputs:
+        size += sum(stored.input_bytes(connection, serials))
+    announce("reading the hits' data", 2e-8 * size, 8.0 * size)
 
 
 def _hits(

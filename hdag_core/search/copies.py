@@ -1,6 +1,7 @@
 """Whole files: a consistent copy of a collection, and the items of a file that cannot be trusted."""
 
 import errno
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -18,12 +19,13 @@ ROWS_AT_ONCE = 1024
 
 @contextmanager
 def drafted(path: Path) -> Iterator[Path]:
-    """A name for a collection that takes the place of `path`, if it is closed when the block ends well."""
-    if Path(f"{path}-wal").exists():
-        raise OSError(errno.EBUSY, "this collection is open elsewhere, or was not closed", str(path))
+    """A name for a new collection, which is moved to `path` if it is closed when the block ends well."""
+    if path.exists() or Path(f"{path}-wal").exists():
+        raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(path))
     draft = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         yield draft
+        path.touch(exist_ok=False)  # another process may have made it meanwhile
         draft.replace(path)
         sync_folder(path.absolute().parent)
     except OSError as error:

@@ -106,9 +106,7 @@ class Database:
         if not path.is_file():
             code = errno.EISDIR if path.is_dir() else errno.ENOENT
             raise OSError(code, os.strerror(code), str(path))
-        # Even a reader makes the log's files, which it cannot do on a read-only volume.
-        sealed = not os.access(path.absolute().parent, os.W_OK) and not Path(f"{path}-wal").exists()
-        database = cls(path, frozen or sealed)
+        database = cls(path, frozen)
         with database.reading() as connection:
             missing = _check_layout(connection)
         if missing and not frozen:
@@ -142,6 +140,8 @@ class Database:
                 keep_going("waiting for another write")
             yield connection
             connection.execute("COMMIT")
+            with suppress(sqlite3.DatabaseError):  # so that a plain copy of the file is seldom behind
+                connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     def try_to(self, write: Callable[[Connection], None]) -> None:
         """For what is derived: a busy, full or read-only file costs only the time to derive it again."""
@@ -153,28 +153,37 @@ class Database:
         if self.closed:
             raise InputError("the collection is closed; open it again")
         try:
-            connection = self._connection()
+            connection, writable = self._connection()
             try:
                 yield connection
             finally:
                 connection.rollback()
-                self._idle.append(connection)
+                if writable:
+                    self._idle.append(connection)
+                else:
+                    connection.close()
                 if self.closed:
                     _close_all(self._idle)
         except sqlite3.DatabaseError as error:
             raise self._translated(error) from None
 
-    def _connection(self) -> Connection:
+    def _connection(self) -> tuple[Connection, bool]:
+        """And whether it may write. One that may not is made anew for each call, to see what others wrote."""
         try:
-            return self._idle.pop()
+            return self._idle.pop(), True
         except IndexError:
-            address = f"{self.path.as_uri()}?{'mode=ro&immutable=1' if self.frozen else 'mode=rw'}"
+            writable = (
+                not self.frozen and os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
+            )
+        # Even a reader would make the log's files. Without a log, the file is whole as it is.
+        sealed = self.frozen or not (writable or Path(f"{self.path}-wal").exists())
+        address = f"{self.path.as_uri()}?{'mode=ro&immutable=1' if sealed else 'mode=rw'}"
         connection = sqlite3.connect(
             address, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
         )
         for setting in ("trusted_schema = OFF", "cell_size_check = ON", "synchronous = FULL", _LOG_LIMIT):
             connection.execute(f"PRAGMA {setting}")
-        return connection
+        return connection, writable
 
     def _translated(self, error: sqlite3.DatabaseError) -> Exception:
         code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT)  # text that is no UTF-8 has none

@@ -27,9 +27,11 @@ def _comparable(value: Any) -> Any:
     return nfc(value) if isinstance(value, str) else (value,) if isinstance(value, bool) else value
 
 
-def _number(value: Any) -> float:
-    spelled = isinstance(value, str) and NUMBER.fullmatch(value.strip())
-    return float(value) if spelled or type(value) in (int, float) else math.nan
+def _number(value: Any) -> int | float:
+    """A whole number stays one, since a float would round a time in nanoseconds."""
+    if isinstance(value, str) and NUMBER.fullmatch(text := value.strip()):
+        return int(text) if len(text) < 30 and text.lstrip("+-").isdigit() else float(text)
+    return value if type(value) in (int, float) else math.nan
 
 
 class Column:
@@ -56,7 +58,8 @@ class Column:
                         )
         self.holders, self.values = np.array(held, np.int32).reshape(-1, 2).T
         self.objects = np.array(objects, np.int32)
-        self.numbers = np.array(list(map(_number, self.codes)))
+        numbers = list(map(_number, self.codes))
+        self.numbers = np.array(numbers, object if any(abs(number) >= 2**53 for number in numbers) else float)
 
 
 @dataclass(frozen=True)
@@ -91,8 +94,9 @@ class Condition:
                 for value in column.codes
             ]
         else:
-            allowed[:] = column.numbers >= (-math.inf if low is None else low)
-            allowed &= column.numbers <= (math.inf if high is None else high)
+            with np.errstate(invalid="ignore"):
+                allowed[:] = column.numbers >= (-math.inf if low is None else low)
+                allowed &= column.numbers <= (math.inf if high is None else high)
         return allowed
 
 

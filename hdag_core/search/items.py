@@ -22,6 +22,7 @@ Id = str | int
 Data = dict[str, Any] | None
 
 LONGEST_ID, DEEPEST_DATA = 1000, 64
+PAGE_BYTES = 8 << 20
 KEPT_REMOVALS = 10_000  # a process that has missed more looks at every item instead
 JSON_SECONDS, JSON_MEMORY = 2e-7, 20  # for a byte, until it is a validated input
 _NO_ID = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")  # no address could name an id with these
@@ -187,12 +188,23 @@ def entries_between(connection: Connection, start: int, stop: int) -> Iterator[E
 
 
 def entries_after(connection: Connection, place: int, count: int) -> list[Entry]:
-    rows = connection.execute(f"{_ENTRY} WHERE place > ? ORDER BY place LIMIT ?", (place, count))
-    return list(map(_entry, rows))
+    """Up to `count`, and fewer if they are large."""
+    query = "SELECT serial FROM items WHERE place > ? ORDER BY place LIMIT ?"
+    serials = [serial for (serial,) in connection.execute(query, (place, count))]
+    sizes = np.add(input_bytes(connection, serials), data_bytes(connection, serials))
+    return entries_at(connection, serials[: int(np.searchsorted(np.cumsum(sizes), PAGE_BYTES)) + 1])
+
+
+def data_bytes(connection: Connection, serials: list[int]) -> list[int]:
+    return _in_order(
+        dict(by_serial(connection, "SELECT serial, ifnull(length(data), 0) FROM items", serials)), serials
+    )
 
 
 def input_bytes(connection: Connection, serials: list[int]) -> list[int]:
-    rows = by_serial(connection, "SELECT serial, length(input) + length(analyses) FROM inputs", serials)
+    rows = by_serial(
+        connection, "SELECT serial, ifnull(length(input) + length(analyses), 0) FROM inputs", serials
+    )
     return _in_order(dict(rows), serials)
 
 

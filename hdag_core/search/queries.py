@@ -73,7 +73,7 @@ class Search:
         """
         items, values = [np.zeros(0, np.int64)], [np.zeros((batch.size, 0))]
         for segment, stop in zip(self.snapshot.alive, self.snapshot.starts[1:], strict=True):
-            if segment.scanned is not None:
+            if segment.scanned is not None and self.allowed[stop - segment.scanned.size : stop].any():
                 items.append(np.arange(stop - segment.scanned.size, stop))
                 values.append(matrix(batch, segment.scanned) * self.allowed[items[-1]])
         if lacking:

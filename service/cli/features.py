@@ -2,14 +2,15 @@
 
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from hdag_core import Example
 from hdag_core.errors import InputError, located
 from hdag_core.explaining.columns import MOST_COLUMNS, Columns
 from service.cli import app
-from service.cli.files import DataOptions, read_data
+from service.cli.files import ItemDataOptions, read_item_data
 from service.cli.options import KernelOption, WorkersOption, parse_kernel, with_flags
 from service.cli.output import check_output, kind_of, output_file, write_json_lines
 from service.cli.terminal import note, working
@@ -19,7 +20,7 @@ from service.cli.terminal import note, working
 @with_flags
 def features(
     file: Annotated[Path, Argument(metavar="FILE", help="The rows; - is standard input.")],
-    data_options: DataOptions,
+    data_options: ItemDataOptions,
     output: Annotated[
         Path, Option("--output", "-o", help="SciPy's .npz, or .jsonl with each row's indices and values.")
     ],
@@ -44,8 +45,8 @@ def features(
     check_output(names, file, fit, output)
     with working(workers):
         chosen = parse_kernel(kernel)
-        rows = read_data(file, data_options, kernel=chosen)
-        known = read_data(fit, data_options, kernel=chosen) if fit else rows
+        rows = read_item_data(file, data_options, chosen)
+        known = read_item_data(fit, data_options, chosen) if fit else rows
         with known.by_line(), located("inputs"):
             columns = Columns.of(chosen, known.inputs, n_features)
         with rows.by_line(), located("inputs"):
@@ -61,8 +62,13 @@ def features(
         write_json_lines(
             output,
             (
-                {"line": e.line, "indices": matrix.indices[at].tolist(), "values": matrix.data[at].tolist()}
+                {**_place(e), "indices": matrix.indices[at].tolist(), "values": matrix.data[at].tolist()}
                 for e, at in parts
             ),
         )
     note(f"wrote {output}: {matrix.shape[0]:,} rows, {matrix.shape[1]:,} columns, {matrix.nnz:,} values")
+
+
+def _place(example: Example) -> dict[str, Any]:
+    id = (example.fields or {})["id"]
+    return {"line": example.line} if id is None else {"line": example.line, "id": id}

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from hdag_core import Collection, InputError, Kernel
+from hdag_core import Collection, InputError
 from hdag_core.formats.items import item_columns
 from hdag_core.search.copies import drafted
 from service.cli import app
@@ -62,16 +62,8 @@ def index(
 
 
 def check_same_kernel(given: str | None, collection: Collection) -> None:
-    if given is not None and _unlearned(parse_kernel(given)) != _unlearned(collection.kernel):
+    if given is not None and parse_kernel(given).brief_json() != collection.kernel.brief_json():
         raise InputError(f"--kernel: the collection keeps the kernel {collection.kernel}; leave it out")
-
-
-def _unlearned(kernel: Kernel) -> list[object]:
-    """Its parts and their own options, without what a mapping learns."""
-    return [
-        part.type if part.type == "tfidf" else part.model_dump(exclude={"map", "terms", "of"})
-        for part in kernel.walk()
-    ]
 
 
 def _add(collection: Collection, file: Path, options: ItemDataOptions) -> str:

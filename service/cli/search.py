@@ -86,6 +86,9 @@ def search(
             with _naming(given):
                 results = collection.search(list(map(_input, given)) if texts else None, ids=ids, **how)
             asked = [{"query": query} for query in given]
+        if where and not any(results):
+            known = ", ".join(map(quoted, next((item.data for item in collection if item.data), {})))
+            note(f"check --where; the items' data has keys such as {known}" if known else "no item has data")
     if _wants_json(output, as_json):
         found = zip(asked, results, strict=True)
         write_json_lines(
@@ -192,8 +195,10 @@ def _where(given: list[str] | None) -> Row:
         key, equals, value = (part.strip() for part in text.partition("="))
         end = {">": "min", "<": "max"}.get(key[-1:])
         key = key[:-1].strip() if end else key
-        if not (key and equals) or not isinstance(
-            conditions.setdefault(key, {} if end else []), dict if end else list
+        if (
+            not (key and equals)
+            or key.endswith("!")
+            or not isinstance(conditions.setdefault(key, {} if end else []), dict if end else list)
         ):
             raise InputError(
                 f"--where is {quoted(text)}; give a key either values (year=2020) or a range ('year>=2020')"

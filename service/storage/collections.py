@@ -45,9 +45,7 @@ class Collections:
     def using(self, name: str) -> Iterator[Collection]:
         identity = None
         try:
-            version, state = self.store.find(name)
-            identity = name, version, state.st_ino
-            collection = self._opened(identity)
+            identity, collection = self._newest(name)
             try:
                 yield collection
             finally:
@@ -72,7 +70,7 @@ class Collections:
             usage, kernel, notes = collection.usage(), collection.kernel, collection.notes()
         summary = {
             "name": name,
-            "kernel": kernel.model_dump(mode="json"),
+            "kernel": kernel.brief_json(),
             "items": usage.items,
             "bytes": usage.bytes,
         }
@@ -163,6 +161,18 @@ class Collections:
         with self._lock:
             while self._open:
                 self._open.popitem()[1].close()
+
+    def _newest(self, name: str) -> tuple[Identity, Collection]:
+        tried: list[int] = []
+        while True:
+            try:
+                version, state = self.store.find(name)
+                return (identity := (name, version, state.st_ino)), self._opened(identity)
+            except (NotStored, FileNotFoundError):
+                listed = self.store.versions(name)
+                if not listed or listed == tried:
+                    raise
+                tried = listed  # it may have been replaced just now
 
     def _opened(self, identity: Identity) -> Collection:
         with self._lock:

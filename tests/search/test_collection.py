@@ -116,7 +116,7 @@ def test_an_unknown_id_removes_nothing(new):
     assert len(collection) == 1
 
 
-VALUES = [1, 1.0, "1", True, " 2.5", None, ["x", 3], "2024-05-01", "cafe\u0301"]
+VALUES = [1, 1.0, "1", True, " 2.5", None, ["x", 3], "2024-05-01", "cafe\u0301", -(2**60) - 1]
 
 
 @pytest.mark.parametrize(
@@ -131,24 +131,27 @@ VALUES = [1, 1.0, "1", True, " 2.5", None, ["x", 3], "2024-05-01", "cafe\u0301"]
         ("caf\u00e9", [8]),
         ({"min": 1, "max": 2.5}, [0, 1, 2, 4]),
         ({"min": "2.6"}, [6]),
+        ({"max": str(-(2**60) - 1)}, [9]),
+        ({"max": -(2**60) - 2}, []),
         ({"min": "2024-01-01", "max": "2024-12-31"}, [7]),
     ],
 )
 def test_filters(new, condition, expected):
     collection = new()
-    collection.add(["a"] * 11, range(11), [*({"v": value} for value in VALUES), {}, None])
+    collection.add(["a"] * 12, range(12), [*({"v": value} for value in VALUES), {}, None])
     assert ids(collection.search(["a"], where={"v": condition})) == [expected]
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
-def test_vectors_of_another_length_are_refused_until_the_collection_is_empty(new, kernel):
+def test_vectors_of_another_length_are_refused_until_the_collection_is_empty(new, kernel, tmp_path):
     collection = new(kernel)
     collection.add([{"vector": []}, {"vector": [1, 2]}], [0, 1])
     for call in collection.add, collection.search:
         with pytest.raises(InputError, match="3 numbers meets one of 2"):
             call([{"vector": [1, 2, 3]}])
-    collection.remove([0, 1])
-    collection.add([{"vector": [1, 2, 3]}], [2])
+    with Collection.open(tmp_path / "0") as other:
+        other.remove([0, 1])
+        other.add([{"vector": [1, 2, 3]}], [2])
     assert ids(collection.search([{"vector": [1, 2, 3]}])) == [[2]]
 
 

@@ -21,6 +21,7 @@ import pytest
 from hdag_core import Collection, CollectionFileError, InputError
 from hdag_core.engine.features.bounds import BoundedIndex
 from hdag_core.search import segments, vectors
+from hdag_core.search.copies import drafted
 from hdag_core.search.database import FORMAT_VERSION
 from tests.support.examples import sentences
 from tests.support.language import needs_english  # noqa: F401
@@ -177,11 +178,46 @@ def test_an_existing_file_is_not_overwritten_and_a_missing_one_not_made(path):
         Collection.open(path.with_name("none"))
     with Collection.open(path) as collection:
         assert len(collection) == 60
-        with pytest.raises(OSError, match="open elsewhere"):
+        with pytest.raises(FileExistsError):
             collection.copy(path)
     with pytest.raises(InputError, match="closed"):
         len(collection)
     assert [file.name for file in path.parent.iterdir()] == ["c"]
+
+
+def test_a_name_that_is_taken_meanwhile_is_not_overwritten(tmp_path):
+    with pytest.raises(FileExistsError), drafted(tmp_path / "c") as draft:
+        Collection.create(draft).close()
+        (tmp_path / "c").write_text("another's")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["another's"]
+
+
+def test_a_plain_copy_of_an_open_file_has_its_writes(path):
+    with Collection.open(path) as collection:
+        collection.add(["more"])
+        subprocess.check_call(["cp", path, path.with_name("copy")])
+    assert len(answers(path.with_name("copy"))[2]) == 61
+
+
+def test_a_reader_that_may_not_write_leaves_no_files_and_sees_later_writes(path, monkeypatch):
+    """The tests may run as root, whom no permission stops."""
+
+    def as_another_user(call):
+        with monkeypatch.context() as patch:
+            patch.setattr(os, "access", lambda *_: False)
+            return call()
+
+    reader = as_another_user(lambda: Collection.open(path))
+    assert (
+        as_another_user(lambda: reader.search(TEXTS[:1]))[0][0].id == 0
+        and len(list(path.parent.iterdir())) == 1
+    )
+    with pytest.raises(PermissionError):
+        as_another_user(lambda: reader.add(["a"]))
+    with Collection.open(path) as writer:
+        writer.remove([0])
+        writer.add(TEXTS * 5, range(100, 400))
+    assert as_another_user(lambda: reader.search(TEXTS[:1]))[0][0].id == 100
 
 
 def test_a_full_disk_leaves_the_collection_as_it_was(path):

@@ -79,6 +79,8 @@ def test_appending_and_what_is_refused():
     assert "`hdag index` makes" in refusal("search", more, "a")
     assert "no item has the id 'x'" in refusal("search", "faq.collection", "--id", "x")
     assert "one way" in refusal("search", "faq.collection")
+    assert "'answer', 'topic'" in hdag("search", "faq.collection", "how", "--where", "tpoic=account").err
+    assert "year=2020" in refusal("search", "faq.collection", "a", "--where", "topic!=account")
     assert "year=2020" in refusal("search", "faq.collection", "a", "--where", "year")
     assert sorted(file.name for file in Path().iterdir()) == ["bad.csv", "faq.collection", "more.csv"]
 
@@ -150,4 +152,6 @@ def test_features():
         "indices": [3],
         "values": [pytest.approx(3**-0.5)],
     }
+    hdag("features", FAQ, "-k", "keywords", "-o", "faq.jsonl")
+    assert json.loads(Path("faq.jsonl").read_text().splitlines()[0])["id"] == "pay"
     assert "cannot be listed" in refusal("features", known, "-o", "X.npz", "-k", "ptk")

@@ -119,6 +119,19 @@ def test_bad_input_is_pointed_to_and_changes_nothing(client, server, path, body,
     assert not list((server.model_dir / ".collections").glob(".*partial*"))
 
 
+def test_large_data_counts_against_the_memory_and_shortens_a_page(client):
+    create(client, "large", kernel="keywords", items=[{"input": "a", "data": {"x": "x" * 10**6}}] * 12)
+    assert (
+        "max_memory_bytes"
+        in fault(client.post("/search", json={"collection": "large", "inputs": ["a"] * 400}))[1]
+    )
+    page = client.get("/collections/large/items").json()
+    assert len(page["items"]) == 9 and page["next"]
+    assert client.get("/collections/large").json()["kernel"] == kernel_from_spec("keywords").model_dump(
+        mode="json"
+    )
+
+
 def test_long_calls_run_as_jobs(client):
     for path, body, status in [
         ("/collections", {"name": "job"}, 201),
