@@ -6,12 +6,17 @@ from typing import Self
 import numpy as np
 
 from hdag_core.engine.arrays import Floats
-from hdag_core.engine.batch import Batch
+from hdag_core.engine.batch import Batch, weighted_sums
 from hdag_core.engine.features.index import INDEX_BYTES, INDEX_SECONDS, FeatureIndex, WeightTable
 from hdag_core.engine.features.vectors import Features
+from hdag_core.engine.features.vocabulary import Vocabulary
 from hdag_core.engine.tiles import Tiles
 from hdag_core.lazy import lazy
 from hdag_core.runtime import announce
+
+# A table of weights scores fastest, but can have an entry for every feature and output.
+FEW_OUTPUTS = 8
+SMALL_TABLE = 2_000_000  # entries
 
 
 class FeatureBatch(Batch):
@@ -44,6 +49,16 @@ class FeatureBatch(Batch):
         return Tiles(compute, index.row_seconds * self.size + 1e-8 * len(self.listed.keys))
 
     def scorer(self, coefficients: Floats) -> Callable[[Self], Floats]:
-        announce("folding", 2 * INDEX_SECONDS * len(self.listed.keys), INDEX_BYTES * len(self.listed.keys))
-        table = WeightTable(self.listed.combined(coefficients.T))
-        return lambda rows: table.scores(rows.listed)
+        listed, outputs = self.listed, coefficients.shape[1]
+        announce("folding", INDEX_SECONDS * len(listed.keys), INDEX_BYTES * len(listed.keys))
+        if outputs <= FEW_OUTPUTS or outputs * len(listed.keys) <= SMALL_TABLE:
+            table = WeightTable(listed.combined(coefficients.T))
+            return lambda rows: table.scores(rows.listed)
+        # A feature with fewer holders than there are outputs takes less room, and less time, unfolded.
+        is_common = Vocabulary.of(listed.keys, at_least=outputs).find(listed.keys) >= 0
+        common = WeightTable(listed.only(is_common).combined(coefficients.T))
+        rare = FeatureBatch(listed.only(~is_common))
+        _ = rare.index  # now, so that it counts as part of the model
+        return lambda rows: (
+            common.scores(rows.listed) + weighted_sums(FeatureBatch(rows.listed), rare, coefficients)
+        )

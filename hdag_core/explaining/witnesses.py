@@ -1,12 +1,13 @@
 """What a model knows of one leaf of its kernel: a weight for each substructure."""
 
 from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats, Ints
+from hdag_core.engine.arrays import Floats, Ints, Keys
 from hdag_core.engine.batch import weighted_sums
-from hdag_core.engine.features.index import WeightTable
+from hdag_core.engine.features.index import INDEX_SECONDS, WeightTable
 from hdag_core.engine.features.vectors import Features
 from hdag_core.engine.features.vocabulary import Vocabulary
 from hdag_core.explaining.fragments import Fragments, has_fragments
@@ -14,7 +15,12 @@ from hdag_core.explaining.leaves import Leaf
 from hdag_core.explaining.substructures import Shared, strongest_places
 from hdag_core.lazy import lazy
 from hdag_core.learning.model import listed_features
-from hdag_core.runtime import spans
+from hdag_core.runtime import announce, spans
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+HELD_BYTES = 40  # for each feature of each example
 
 
 class Witness(ABC):
@@ -32,33 +38,30 @@ class Witness(ABC):
     def strongest(self, output: int, top: int) -> list[tuple[str, float]]: ...
 
 
-class TableWitness(Witness):
+class ListedWitness(Witness):
     """From weights by key. `examples` are inputs that hold the features, from which their names come."""
 
-    def __init__(
-        self, weights: Features, table: WeightTable, salts: tuple[int, ...], examples: Leaf | None
-    ) -> None:
-        self.weights = weights
-        self.table = table
+    def __init__(self, salts: tuple[int, ...], examples: Leaf | None) -> None:
         self.salts = salts
         self.examples = examples
+
+    @abstractmethod
+    def _weights_of(self, keys: Keys, output: int) -> Floats:
+        """For each salted key."""
+
+    @abstractmethod
+    def _held_weights(self, vocabulary: Vocabulary, output: int) -> Floats:
+        """For each key that the examples hold."""
 
     def _salted(self, features: Features) -> Features:
         for salt in reversed(self.salts):
             features = features.salted(salt)
         return features
 
-    def shares(self, leaf: Leaf, output: int) -> Floats:
-        return self.table.scores(self._salted(listed_features(leaf.raw)))[:, output]
-
     def shared(self, leaf: Leaf, output: int, top: int) -> list[Shared] | None:
         if (mine := leaf.named()) is None:
             return None
-        keys, weights = self._salted(mine.features).keys, mine.features.weights
-        contributions = np.empty(len(keys))
-        for start, stop in spans(len(keys), 4096):
-            one_a_row = Features(np.arange(stop - start + 1), keys[start:stop], weights[start:stop])
-            contributions[start:stop] = self.table.scores(one_a_row)[:, output]
+        contributions = mine.features.weights * self._weights_of(self._salted(mine.features).keys, output)
         found = []
         for place in (*strongest_places(contributions, top), *strongest_places(-contributions, top)):
             text, nodes = mine.describe(int(mine.features.keys[place]))
@@ -70,6 +73,7 @@ class TableWitness(Witness):
         """The examples' features, their salted keys, and for each of those one entry that has it."""
         if self.examples is None or (features := self.examples.nameable_features()) is None:
             return None
+        announce("indexing names", INDEX_SECONDS * len(features.keys), HELD_BYTES * len(features.keys))
         keys = self._salted(features).keys
         vocabulary = Vocabulary.of(keys)
         entries = np.zeros(len(vocabulary.keys), np.int64)
@@ -81,12 +85,10 @@ class TableWitness(Witness):
         if self.examples is None or self._held is None:
             return []
         features, vocabulary, entries = self._held
-        row = slice(*self.weights.offsets[output : output + 2])
-        places = vocabulary.find(self.weights.keys[row])
-        weights = np.where(places >= 0, self.weights.weights[row], 0.0)
+        weights = self._held_weights(vocabulary, output)
         found = []
         for strong in strongest_places(weights, top):
-            entry = entries[places[strong]]
+            entry = entries[strong]
             holder = self.examples.only(int(np.searchsorted(features.offsets, entry, "right")) - 1).named()
             if (
                 holder is not None
@@ -96,12 +98,41 @@ class TableWitness(Witness):
         return found
 
 
-class SupportWitness(Witness):
-    """From support inputs and their coefficients."""
+class TableWitness(ListedWitness):
+    def __init__(
+        self, weights: Features, table: WeightTable, salts: tuple[int, ...], examples: Leaf | None
+    ) -> None:
+        super().__init__(salts, examples)
+        self.weights = weights
+        self.table = table
+
+    def shares(self, leaf: Leaf, output: int) -> Floats:
+        return self.table.scores(self._salted(listed_features(leaf.raw)))[:, output]
+
+    def _weights_of(self, keys: Keys, output: int) -> Floats:
+        weights = np.empty(len(keys))
+        for start, stop in spans(len(keys), 4096):
+            one_a_row = Features(np.arange(stop - start + 1), keys[start:stop], np.ones(stop - start))
+            weights[start:stop] = self.table.scores(one_a_row)[:, output]
+        return weights
+
+    def _held_weights(self, vocabulary: Vocabulary, output: int) -> Floats:
+        keys, values = self.weights.row(output)
+        weights = np.zeros(len(vocabulary.keys) + 1)  # the last is for place -1
+        weights[vocabulary.find(keys)] = values
+        return weights[:-1]
+
+
+class SupportWitness(ListedWitness):
+    """From support inputs and their coefficients. It sums only the weights that are asked for."""
 
     def __init__(self, support: Leaf, coefficients: Floats) -> None:
+        super().__init__((), support)
         self.support = support
-        self.coefficients = coefficients[support.owners] * support.scales[:, None]
+        self.coefficients = coefficients
+
+    def _column(self, output: int) -> Floats:
+        return np.asarray(self.coefficients[self.support.owners, output] * self.support.scales)
 
     @lazy
     def _fragments(self) -> Fragments | None:
@@ -112,21 +143,30 @@ class SupportWitness(Witness):
         )
 
     @lazy
-    def _folded(self) -> TableWitness | None:
-        if (features := self.support.nameable_features()) is None:
-            return None
-        weights = features.combined(self.coefficients.T)
-        return TableWitness(weights, WeightTable(weights), (), self.support)
+    def _holders(self) -> tuple[Vocabulary, "csr_array"]:
+        """A row for each feature, and a column for each member of the support."""
+        assert self._held is not None
+        features, vocabulary, _ = self._held
+        return vocabulary, features.to_sparse(vocabulary).T.tocsr()
+
+    def _weights_of(self, keys: Keys, output: int) -> Floats:
+        vocabulary, holders = self._holders
+        places, weights = vocabulary.find(keys), np.zeros(len(keys))
+        weights[places >= 0] = holders[places[places >= 0]] @ self._column(output)
+        return weights
+
+    def _held_weights(self, vocabulary: Vocabulary, output: int) -> Floats:
+        return np.asarray(self._holders[1] @ self._column(output))
 
     def shares(self, leaf: Leaf, output: int) -> Floats:
-        return weighted_sums(leaf.raw, self.support.raw, self.coefficients[:, [output]])[:, 0]
+        return weighted_sums(leaf.raw, self.support.raw, self._column(output)[:, None])[:, 0]
 
     def shared(self, leaf: Leaf, output: int, top: int) -> list[Shared] | None:
         if self._fragments:
-            return self._fragments.shared(leaf.members[0], self.coefficients[:, output].copy(), top)
-        return self._folded.shared(leaf, output, top) if self._folded else None
+            return self._fragments.shared(leaf.members[0], self._column(output), top)
+        return super().shared(leaf, output, top) if self._held else None
 
     def strongest(self, output: int, top: int) -> list[tuple[str, float]]:
         if self._fragments:
-            return self._fragments.strongest(self.coefficients[:, output].copy(), top)
-        return self._folded.strongest(output, top) if self._folded else []
+            return self._fragments.strongest(self._column(output), top)
+        return super().strongest(output, top)

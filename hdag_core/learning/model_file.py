@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from collections.abc import Sequence
 from typing import IO, Any, Literal
 
 import numpy as np
@@ -23,6 +24,8 @@ from hdag_core.structures.text import Text
 
 FORMAT_VERSION = 1
 MEMORY_PER_BYTE = 12  # of JSON, once it is validated
+MEMORY_PER_NUMBER_BYTE = 3
+SIZE_SAMPLE = 64  # inputs
 # What the ZIP, JSON and array readers raise on bytes that are not what they should be.
 SIGNS_OF_DAMAGE = (
     KeyError,
@@ -84,11 +87,20 @@ def _support_line(structure: Structure, label: object) -> bytes:
     return orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY)
 
 
+def entries_as_large_as(support: Sequence[Structure], outputs: int) -> float:
+    """The entries of a weight table that takes as much memory to open as these support inputs do."""
+    sample = support[:: max(1, len(support) // SIZE_SAMPLE)]
+    line = sum(len(_support_line(structure, None)) for structure in sample) / max(len(sample), 1)
+    each = MEMORY_PER_BYTE * line + MEMORY_PER_NUMBER_BYTE * 8 * outputs
+    return len(support) * each / (MEMORY_PER_NUMBER_BYTE * 16)
+
+
 def read_model_data(file: IO[bytes]) -> ModelData:
     try:
         with zipfile.ZipFile(file) as archive:
             size = sum(
-                m.file_size * (MEMORY_PER_BYTE if "json" in m.filename else 3) for m in archive.infolist()
+                member.file_size * (MEMORY_PER_BYTE if "json" in member.filename else MEMORY_PER_NUMBER_BYTE)
+                for member in archive.infolist()
             )
             announce("opening the model", 3e-9 * size, size)
             return _read(archive)

@@ -38,7 +38,8 @@ def test_many_inputs_are_scored_in_pieces(monkeypatch, method):
     assert caught.value.location == ("inputs", 10)
 
 
-def test_a_linear_model_lists_few_inputs_at_a_time_and_names_one_that_is_too_large(monkeypatch):
+def test_a_weight_table_lists_few_inputs_at_a_time_and_names_one_that_is_too_large(monkeypatch):
+    monkeypatch.setattr("hdag_core.learning.methods.learners.entries_as_large_as", lambda *_: np.inf)
     model, texts = train(*sentences(30), method="linear"), sentences(40, seed=1)[0]
     whole = model.scores(texts)
     monkeypatch.setattr(hdag_batch, "MOST_FEATURES", 200)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from hdag_core.engine.arrays import Floats, Int32s, Ints, Keys, compiled, inner
+from hdag_core.engine.arrays import Flags, Floats, Int32s, Ints, Keys, compiled, inner
 from hdag_core.engine.features.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -31,6 +31,11 @@ class Features:
     def row(self, index: int) -> tuple[Keys, Floats]:
         entries = slice(self.offsets[index], self.offsets[index + 1])
         return self.keys[entries], self.weights[entries]
+
+    def only(self, kept: Flags) -> "Features":
+        """The same rows, with only some entries."""
+        entries = np.flatnonzero(kept)
+        return Features(np.searchsorted(entries, self.offsets), self.keys[entries], self.weights[entries])
 
     def squares(self) -> Floats:
         return row_squares(self.offsets, self.weights)

@@ -17,6 +17,9 @@ ENTRY_BYTES = 52  # at the peak, for one feature of one input: ours, a working s
 SAMPLE = 64
 ENTRIES_AT_ONCE = 2_000_000
 STRONGEST = 100
+TRACE = 2.0**-600  # its square rounds to 0, so it changes no inner product
+LEFTOVER = 1e-12  # of the largest; what rounding leaves of a coefficient that the solver took back to 0
+WEIGHT_BYTES = 48  # at the peak, for one entry of a table: in its row, in the whole, and on the way to a file
 
 
 def features_an_input(kernel: Kernel, inputs: Sequence[Structure]) -> float | None:
@@ -46,6 +49,8 @@ class Listing:
     """`matrix` has the inputs' inner products: a column for each shared feature, then one for each input.
 
     Most features belong to one input. Together they are one direction, which is that input's own column.
+    A solver's weights are a sum of rows, so the weight of that column tells the input's coefficient in the
+    sum. An input with no feature of its own has a mere trace there, for this purpose.
     """
 
     def __init__(self, parts: list[Features]) -> None:
@@ -56,33 +61,48 @@ class Listing:
         self.shared_keys, columns = vocabulary.keys[order], np.empty(len(order), np.int32)
         columns[order] = np.arange(len(order))
         size = sum(map(len, parts))
-        blocks, own_keys, own_weights, own_counts, done = [], [], [], [], 0
+        blocks, own_keys, own_weights, own_counts, own_lengths, lengths, done = [], [], [], [], [], [], 0
         while parts:
             part = parts.pop(0)
             shared = part.to_sparse(vocabulary)
             shared.indices = columns[shared.indices]
             alone = vocabulary.find(part.keys) < 0
             own_keys.append(part.keys[alone])
+            own_weights.append(part.weights[alone])
             own_counts.append(np.diff(part.offsets) - np.diff(shared.indptr))
-            own = Features(offsets_of(own_counts[-1]), own_keys[-1], part.weights[alone])
-            lengths = np.sqrt(own.squares())
-            own_weights.append(own.scaled(1 / np.where(lengths > 0, lengths, 1)).weights)
+            own = Features(offsets_of(own_counts[-1]), own_keys[-1], own_weights[-1])
+            own_lengths.append(np.maximum(np.sqrt(own.squares()), TRACE))
+            lengths.append(np.sqrt(part.squares()))
             rows = np.arange(len(part) + 1, dtype=np.int32)
-            own_columns = csr_array((lengths, done + rows[:-1], rows), shape=(len(part), size))
+            own_columns = csr_array((own_lengths[-1], done + rows[:-1], rows), shape=(len(part), size))
             blocks.append(hstack([shared, own_columns], format="csr"))
             done += len(part)
         self.matrix: csr_array = vstack(blocks, format="csr")
-        # Each input's own direction, of length 1.
         self.own = Features(
             offsets_of(np.concatenate(own_counts)), np.concatenate(own_keys), np.concatenate(own_weights)
         )
+        self.own_lengths, self.lengths = np.concatenate(own_lengths), np.concatenate(lengths)
 
-    def by_key(self, column_weights: Floats) -> tuple[Keys, Floats]:
-        """The features' weights that these weights of the columns stand for, without the zeros."""
-        shared, own = np.split(column_weights, [len(self.shared_keys)])
-        own = self.own.scaled(own).weights
-        keys = np.concatenate([self.shared_keys[shared != 0], self.own.keys[own != 0]])
-        return keys, np.concatenate([shared[shared != 0], own[own != 0]])
+    def coefficients(self, column_weights: Floats) -> Floats:
+        """For each input, its factor in the sum of rows that these weights are."""
+        coefficients = column_weights[len(self.shared_keys) :] / self.own_lengths
+        shares = np.abs(coefficients) * self.lengths
+        return np.where(shares > LEFTOVER * shares.max(), coefficients, 0.0)
+
+    def table(self, coefficients: Floats, most_entries: float) -> Features | None:
+        """For each output, the features' weights that its coefficients stand for. None if too many."""
+        keys: list[Keys] = []
+        weights: list[Floats] = []
+        entries = 0
+        for output, column in enumerate(coefficients.T):
+            report("weighing features", output, coefficients.shape[1])
+            shared, own = (column @ self.matrix)[: len(self.shared_keys)], self.own.scaled(column).weights
+            keys.append(np.concatenate([self.shared_keys[shared != 0], self.own.keys[own != 0]]))
+            weights.append(np.concatenate([shared[shared != 0], own[own != 0]]))
+            if (entries := entries + len(keys[-1])) > most_entries:
+                return None
+            announce("weighing features", 2e-9 * self.matrix.nnz, WEIGHT_BYTES * entries)
+        return Features(offsets_of(list(map(len, keys))), np.concatenate(keys), np.concatenate(weights))
 
     def holders(self, weights: Features) -> Ints:
         """A few inputs, at least one, that together hold each output's strongest features."""
