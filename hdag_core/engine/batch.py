@@ -6,11 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats, Ints, compiled
+from hdag_core.engine.arrays import Flags, Floats, Ints, compiled
 from hdag_core.engine.features.vectors import Features
 from hdag_core.engine.tiles import Threads, Tiles, checked, schedule
+from hdag_core.errors import LimitError
 from hdag_core.lazy import lazy
 from hdag_core.runtime import announce
+
+SMALLEST_DIVISOR = 1e-290  # a smaller self-kernel may have lost digits to underflow
 
 
 class Batch(ABC):
@@ -35,6 +38,24 @@ class Batch(ABC):
     def features(self) -> Features | None:
         """Vectors whose inner products are the kernel's values, if they can be listed."""
         return None
+
+    def rescaled(self) -> Self:
+        """For normalising: any input may be multiplied by a factor of its own, to bring it within range."""
+        return self
+
+    def has_length(self) -> Flags:
+        """Which inputs' self-kernels are above 0 before rounding, given that those of the parts are sound."""
+        return self.diag > 0
+
+    def refuse_underflow(self, diag: Floats) -> None:
+        """Before `diag`, its self-kernels, is divided by, which would magnify what underflow has lost."""
+        if diag.min(initial=1.0) < SMALLEST_DIVISOR and (self.has_length() & (diag < SMALLEST_DIVISOR)).any():
+            raise LimitError(
+                "a kernel value underflows 64-bit floating point; raise the weights or the decay, lower the "
+                "degree, or normalize the inner kernels"
+            )
+        for part in self.parts():
+            part.refuse_underflow(part.diag)
 
     def parts(self) -> Sequence["Batch"]:
         """The batches that it is made of."""

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats, compiled
-from hdag_core.engine.batch import Batch
+from hdag_core.engine.arrays import Flags, Floats, compiled
+from hdag_core.engine.batch import Batch, matrix
 from hdag_core.engine.features.vectors import Features, side_by_side
 from hdag_core.engine.tiles import Tiles
 from hdag_core.lazy import lazy
@@ -24,8 +24,16 @@ class Normalized(Batch):
         self.size = raw.size
 
     @lazy
+    def inner(self) -> Batch:
+        """What `scales` belong to. Nearly always, it is `raw` itself."""
+        return self.raw.rescaled()
+
+    @lazy
     def scales(self) -> Floats:
-        return inverse_roots(self.raw_diag())
+        return scales_of(self.inner, self.raw_diag() if self.inner is self.raw else self.inner.diag)
+
+    def refuse_underflow(self, diag: Floats) -> None:
+        """`scales` has seen to that."""
 
     def parts(self) -> Sequence[Batch]:
         return [self.raw]
@@ -34,7 +42,7 @@ class Normalized(Batch):
         return (self.scales > 0).astype(np.float64)
 
     def against(self, columns: Self) -> Tiles:
-        raw = self.raw.against(columns.raw)
+        raw = self.inner.against(columns.inner)
         row_scales, column_scales = self.scales, columns.scales
 
         def compute(start: int, stop: int, width: int) -> Floats:
@@ -48,14 +56,16 @@ class Normalized(Batch):
 
     def scale(self, raw: Floats, columns: Self) -> None:
         """Normalise, in place, the raw matrix of these rows and those columns."""
+        if self.inner is not self.raw or columns.inner is not columns.raw:
+            raw[:] = matrix(self.inner, columns.inner)
         _scale(raw, self.scales, columns.scales)
 
     def scorer(self, coefficients: Floats) -> Callable[[Self], Floats]:
-        raw = self.raw.scorer(coefficients * self.scales[:, None])
-        return lambda rows: raw(rows.raw) * rows.scales[:, None]
+        raw = self.inner.scorer(coefficients * self.scales[:, None])
+        return lambda rows: raw(rows.inner) * rows.scales[:, None]
 
     def features(self) -> Features | None:
-        raw = self.raw.features()
+        raw = self.inner.features()
         return None if raw is None else raw.scaled(self.scales)
 
 
@@ -76,6 +86,10 @@ class Summed(Batch):
 
     def self_kernels(self) -> Floats:
         return self._total(lambda index: self.terms[index].diag)
+
+    def has_length(self) -> Flags:
+        weighted = zip(self.terms, self.weights, strict=True)
+        return reduce(np.logical_or, ((term.diag > 0) & (weight > 0) for term, weight in weighted))
 
     def against(self, columns: Self) -> Tiles:
         terms = [mine.against(theirs) for mine, theirs in zip(self.terms, columns.terms, strict=True)]
@@ -105,6 +119,9 @@ class Multiplied(Batch):
     def self_kernels(self) -> Floats:
         return reduce(np.multiply, (term.diag for term in self.terms))
 
+    def has_length(self) -> Flags:
+        return reduce(np.logical_and, (term.diag > 0 for term in self.terms))
+
     def against(self, columns: Self) -> Tiles:
         terms = [mine.against(theirs) for mine, theirs in zip(self.terms, columns.terms, strict=True)]
         return merged(lambda *area: reduce(np.multiply, (term.compute(*area) for term in terms)), terms)
@@ -124,36 +141,15 @@ class Transformed(Batch):
     def self_kernels(self) -> Floats:
         return self.function(self.inner.diag)
 
+    def has_length(self) -> Flags:
+        with np.errstate(all="ignore"):
+            at_zero, far_out = self.function(np.array([0.0, np.finfo(np.float64).max]))
+        return (self.diag > 0) | ((self.inner.diag > 0) & bool(at_zero == 0 < far_out))
+
     def against(self, columns: Self) -> Tiles:
         inner = self.inner.against(columns.inner)
         seconds = inner.seconds + 5e-9 * self.size * columns.size
         return Tiles(lambda *area: self.function(inner.compute(*area)), seconds, inner.memory)
-
-
-class Gaussian(Batch):
-    """exp(-gamma * d²), where d is the distance in the inner kernel's feature space."""
-
-    def __init__(self, inner: Batch, gamma: float) -> None:
-        self.inner = inner
-        self.gamma = gamma
-        self.size = inner.size
-
-    def parts(self) -> Sequence[Batch]:
-        return [self.inner]
-
-    def self_kernels(self) -> Floats:
-        return np.ones(self.size)
-
-    def against(self, columns: Self) -> Tiles:
-        inner = self.inner.against(columns.inner)
-        row_squares, column_squares = self.inner.diag, columns.inner.diag
-
-        def compute(start: int, stop: int, width: int) -> Floats:
-            products = inner.compute(start, stop, width)
-            squares = (row_squares[start:stop, None] - products) + (column_squares[:width] - products)
-            return np.exp(-self.gamma * np.maximum(squares, 0.0))
-
-        return Tiles(compute, inner.seconds + 8e-9 * self.size * columns.size, inner.memory)
 
 
 def merged(compute: Callable[[int, int, int], Floats], parts: Sequence[Tiles]) -> Tiles:
@@ -163,8 +159,14 @@ def merged(compute: Callable[[int, int, int], Floats], parts: Sequence[Tiles]) -
     )
 
 
+def scales_of(raw: Batch, diag: Floats) -> Floats:
+    """The factors that normalise a batch with these self-kernels."""
+    raw.refuse_underflow(diag)
+    return _inverse_roots(diag)
+
+
 @compiled
-def inverse_roots(diag: Floats) -> Floats:
+def _inverse_roots(diag: Floats) -> Floats:
     scales = np.zeros(len(diag))
     for index in range(len(diag)):
         if diag[index] > 0:

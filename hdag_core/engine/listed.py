@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats
+from hdag_core.engine.arrays import Flags, Floats
 from hdag_core.engine.batch import Batch, weighted_sums
 from hdag_core.engine.features.index import INDEX_BYTES, INDEX_SECONDS, FeatureIndex, WeightTable
 from hdag_core.engine.features.vectors import Features
@@ -17,17 +17,34 @@ from hdag_core.runtime import announce
 # A table of weights scores fastest, but can have an entry for every feature and output.
 FEW_OUTPUTS = 8
 SMALL_TABLE = 2_000_000  # entries
+MODERATE = 1e100  # with squared lengths between this and its inverse, a cosine is safe to compute
 
 
 class FeatureBatch(Batch):
     """Inputs whose kernel is the inner product of their features."""
 
-    def __init__(self, listed: Features) -> None:
+    def __init__(self, listed: Features, form: str | None = None) -> None:
         self.listed = listed
         self.size = len(listed)
+        self.form = form
+
+    @lazy
+    def squares(self) -> Floats:
+        """As `diag`, but they may have overflowed."""
+        return self.listed.squares()
 
     def self_kernels(self) -> Floats:
-        return self.listed.squares()
+        return self.squares
+
+    def rescaled(self) -> Self:
+        extreme = (self.squares < 1 / MODERATE) | (self.squares > MODERATE)
+        if not extreme.any():
+            return self
+        exponents = np.where(extreme, np.frexp(self.listed.peaks())[1], 0)
+        return type(self)(self.listed.shifted(-exponents), self.form) if exponents.any() else self
+
+    def has_length(self) -> Flags:
+        return self.listed.peaks() > 0
 
     def features(self) -> Features:
         return self.listed
@@ -38,7 +55,7 @@ class FeatureBatch(Batch):
 
     def against(self, columns: Self) -> Tiles:
         index = FeatureIndex(self.listed, only_for_itself=True) if columns is self else columns.index
-        diag = self.diag if columns is self else None
+        diag = self.squares if columns is self else None
 
         def compute(start: int, stop: int, width: int) -> Floats:
             tile = index.products(self.listed, start, stop, width)

@@ -112,6 +112,15 @@ def checked(values: Floats) -> Floats:
     return values
 
 
+def weighted(weights: Floats, factors: Floats | float) -> Floats:
+    """Their products. An overflow will show in the kernel's values, but an underflow would pass for 0."""
+    try:
+        with np.errstate(under="raise", over="ignore"):
+            return weights * factors
+    except FloatingPointError:
+        raise LimitError("a weight underflows 64-bit floating point; raise the attributes' weights") from None
+
+
 @compiled
 def _all_finite(values: Floats) -> bool:
     finite = 0

@@ -10,7 +10,7 @@ import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.engine.batch import Batch
-from hdag_core.engine.combined import inverse_roots
+from hdag_core.engine.combined import scales_of
 from hdag_core.engine.features.vectors import Features
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.combinations import PreferenceKernel, SumKernel
@@ -35,8 +35,10 @@ class Leaf:
 
     @lazy
     def raw(self) -> Batch:
-        is_whole = isinstance(self.kernel, PreferenceKernel)  # it reads its own view
-        return self.kernel.read(self.members) if is_whole else self.kernel.encode(self.members)
+        if isinstance(self.kernel, PreferenceKernel):  # it reads its own view
+            return self.kernel.read(self.members)
+        raw = self.kernel.encode(self.members)
+        return raw.rescaled() if self.kernel.normalize else raw
 
     def named(self) -> Named | None:
         """For a leaf of one member."""
@@ -74,7 +76,7 @@ def _split(term: Leaf) -> Iterator[Leaf]:
         mappings = (*part.mappings, *(mapping.type for mapping in kernel.map))
         mapped = replace(part, members=apply_all(kernel.map, part.members), mappings=mappings)
         if kernel.normalize:
-            mapped.scales[:] *= inverse_roots(mapped.raw.diag)
+            mapped.scales[:] *= scales_of(mapped.raw, mapped.raw.diag)
         if not isinstance(kernel, SumKernel):
             yield mapped
             continue

@@ -33,7 +33,7 @@ class PairSimilarityKernel(OneTerm):
             with owned_by(range(start, stop)):
                 rows, columns = self.of.read(questions[start:stop]), self.of.read(answers[start:stop])
             values += matrix(rows, columns).diagonal().tolist()
-        return VectorBatch([Vector(vector=(value,)) for value in values])
+        return VectorBatch.of([Vector(vector=(value,)) for value in values])
 
     def fit_parts(self, inputs: Sequence[Structure]) -> dict[str, Any]:
         questions, answers = self._sides(inputs)

@@ -13,6 +13,7 @@ from hdag_core.engine.features.vectors import keys_of, tallied
 from hdag_core.engine.hdag.batch import HDAGBatch, HDAGRoute
 from hdag_core.engine.hdag.chains import chain_tables
 from hdag_core.engine.listed import FeatureBatch
+from hdag_core.engine.tiles import weighted
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.hdag import AttributeWeights, MaxSize, PathKernel, announce_building, as_graph
 from hdag_core.kernels.naming.names import Named
@@ -61,8 +62,11 @@ class BagKernel(Kernel):
         offsets = offsets_of([len(bag) for bag in bags])
         announce("counting attributes", 3e-7 * offsets[-1], 80.0 * offsets[-1])
         keys = keys_of([label for bag in bags for label, _ in bag])
-        weights = [weight * self.attribute_weights.get(label, 1.0) for bag in bags for label, weight in bag]
-        return FeatureBatch(tallied(offsets, keys, np.array(weights, np.float64)))
+        weights = np.array([weight for bag in bags for _, weight in bag], np.float64)
+        if self.attribute_weights:
+            factors = [self.attribute_weights.get(label, 1.0) for bag in bags for label, _ in bag]
+            weights = weighted(weights, np.array(factors, np.float64))
+        return FeatureBatch(tallied(offsets, keys, weights))
 
     def named_features(self, structure: Structure, batch: Batch) -> Named | None:
         holders = defaultdict(list)

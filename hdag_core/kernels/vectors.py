@@ -9,10 +9,11 @@ from pydantic import Field, StrictBool
 
 from hdag_core.engine.arrays import Floats, Keys, offsets_of
 from hdag_core.engine.batch import Batch
-from hdag_core.engine.combined import Gaussian, Transformed
+from hdag_core.engine.combined import Transformed
 from hdag_core.engine.features.vectors import Features
+from hdag_core.engine.gaussian import Gaussian
 from hdag_core.engine.listed import FeatureBatch
-from hdag_core.engine.tiles import Tiles
+from hdag_core.engine.tiles import Tiles, checked
 from hdag_core.errors import InputError
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.naming.names import Named
@@ -24,8 +25,9 @@ from hdag_core.structures.vector import Vector
 class VectorBatch(FeatureBatch):
     """Refuses dense vectors of different lengths, which would otherwise be padded in silence."""
 
-    def __init__(self, vectors: Sequence[Vector]) -> None:
-        self.vectors = vectors
+    @classmethod
+    def of(cls, vectors: Sequence[Vector]) -> Self:
+        common: str | None = None
         keys, weights = [np.zeros(0, np.uint64)], [np.zeros(0)]
         for index, vector in enumerate(vector.vector for vector in vectors):
             if isinstance(vector, dict):
@@ -37,10 +39,10 @@ class VectorBatch(FeatureBatch):
                 keys.append(_position_keys(len(vector)))
                 weights.append(np.array(vector, np.float64))
             if vector:  # an empty vector is zero, of any form
-                _check_forms(form, self.form, (index,))
-                self.form = form
+                _check_forms(form, common, (index,))
+                common = form
         offsets = offsets_of([len(vector.vector) for vector in vectors])
-        super().__init__(Features(offsets, np.concatenate(keys), np.concatenate(weights)))
+        return cls(Features(offsets, np.concatenate(keys), np.concatenate(weights)), common)
 
     def against(self, columns: Self) -> Tiles:
         _check_forms(self.form, columns.form)
@@ -80,7 +82,7 @@ class VectorKernel(Kernel):
     cacheable: ClassVar[bool] = False
 
     def inner_products(self, inputs: Sequence[Structure]) -> VectorBatch:
-        return VectorBatch(convert_each(self._vector, inputs))
+        return VectorBatch.of(convert_each(self._vector, inputs))
 
     def _vector(self, structure: Structure) -> Vector:
         return required(Vector, structure, f"the {self.type} kernel")
@@ -125,4 +127,7 @@ class SigmoidKernel(VectorKernel):
     offset: Number = Field(default=1.0, description="What is added before tanh is taken.")
 
     def encode(self, inputs: Sequence[Structure]) -> Batch:
-        return Transformed(self.inner_products(inputs), lambda k: np.tanh(self.scale * k + self.offset))
+        def squashed(products: Floats) -> Floats:
+            return np.tanh(self.scale * checked(products) + self.offset)  # tanh would hide an overflow
+
+        return Transformed(self.inner_products(inputs), squashed)

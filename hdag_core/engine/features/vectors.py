@@ -44,6 +44,15 @@ class Features:
         """Each row times its factor."""
         return Features(self.offsets, self.keys, self.weights * np.repeat(factors, np.diff(self.offsets)))
 
+    def peaks(self) -> Floats:
+        """The largest size of a weight in each row."""
+        return _peaks(self.offsets, self.weights)
+
+    def shifted(self, exponents: Ints) -> "Features":
+        """Each row times a power of 2, which need not itself be in range."""
+        weights = np.ldexp(self.weights, np.repeat(exponents, np.diff(self.offsets)))
+        return Features(self.offsets, self.keys, weights)
+
     def salted(self, salt: int) -> "Features":
         """The same under other keys, so that two terms of a sum share none. Stored models depend on these."""
         return Features(self.offsets, _salted(self.keys, np.uint64(salt)), self.weights)
@@ -134,6 +143,15 @@ def row_squares(offsets: Ints, weights: Floats) -> Floats:
             total += weight * weight
         squares[row] = total
     return squares
+
+
+@compiled
+def _peaks(offsets: Ints, weights: Floats) -> Floats:
+    peaks = np.zeros(len(offsets) - 1)
+    for row in range(len(peaks)):
+        for weight in weights[offsets[row] : offsets[row + 1]]:
+            peaks[row] = max(peaks[row], abs(weight))
+    return peaks
 
 
 @compiled

@@ -7,6 +7,7 @@ import numpy as np
 from hdag_core.engine.arrays import offsets_of
 from hdag_core.engine.features.vectors import keys_of
 from hdag_core.engine.hdag.tables import ATTRIBUTE, LINK, NODE, SLOT, Tables
+from hdag_core.engine.tiles import weighted
 from hdag_core.runtime import announce
 
 
@@ -30,7 +31,9 @@ def chain_tables(chains: Sequence[Sequence[dict[str, float]]], skip: float, scal
     pairs = [pair for token in tokens for pair in sorted(token.items())]
     attributes = np.zeros(len(pairs), ATTRIBUTE)
     attributes["key"] = keys_of([label for label, _ in pairs])
-    attributes["weight"] = [scale * weight for _, weight in pairs]
+    attributes["weight"] = [weight for _, weight in pairs]
+    if scale != 1:
+        attributes["weight"] = weighted(attributes["weight"], scale)
     attributes["node"] = np.repeat(positions, counts)
 
     slots = np.zeros(len(tokens), SLOT)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints, Keys, Records, compiled, inner, inner_allocating
+from hdag_core.engine.tiles import weighted
 from hdag_core.runtime import announce
 
 NODE = np.dtype(
@@ -173,12 +174,7 @@ def fill_tables(
                 slots[slot].end_link = link
 
 
-@compiled
 def _reweigh(attributes: Records, keys: Keys, factors: Floats) -> None:
-    for attribute in attributes:
-        low, high = 0, len(keys) - 1
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if keys[middle] < attribute.key else (low, middle)
-        if keys[low] == attribute.key:
-            attribute.weight *= factors[low]
+    places = np.minimum(np.searchsorted(keys, attributes["key"]), len(keys) - 1)
+    named = keys[places] == attributes["key"]
+    attributes["weight"] = weighted(attributes["weight"], np.where(named, factors[places], 1.0))

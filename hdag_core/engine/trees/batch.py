@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats, Int32s, Ints
+from hdag_core.engine.arrays import Flags, Floats, Int32s, Ints
 from hdag_core.engine.batch import Batch
 from hdag_core.engine.features.index import FeatureIndex, WeightTable
 from hdag_core.engine.features.vectors import Features, tallied
@@ -183,6 +183,12 @@ class TreeBatch(Batch):
         large = matching.forest.lengths > LARGEST_TABLE
         values = small_self_kernels(matching)
         return np.where(large, self._self_kernels_by_index(), values) if large.any() else values
+
+    def has_length(self) -> Flags:
+        rule, nodes = self.matching.rule, self.matching.forest.lengths
+        if rule.kind == PARTIAL:  # its values begin at mu * decay², which can round to 0
+            return nodes > (0 if rule.leaf_weight else 1)
+        return super().has_length()
 
     def _self_kernels_by_index(self) -> Floats:
         matching, index = self.matching, SubtreeIndex(self.matching, apart=True)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hdag_core.engine.arrays import Floats, Ints
-from hdag_core.errors import renumbered
+from hdag_core.errors import LimitError, renumbered
 from hdag_core.kernels.base import Kernel
 from hdag_core.learning.solvers.matrix import SOLVERS, check_size
 from hdag_core.matrices.comparison import Comparison
@@ -49,6 +49,10 @@ class Projection:
     def _whiten(self) -> None:
         # The mean is by far the largest direction. Without it, the solver needs a fraction of the rounds.
         self.mean_values = self.vectors.mean(axis=0, dtype=np.float64)
+        if np.abs(self.whitening).max(initial=0) > np.finfo(np.float32).max:
+            raise LimitError(
+                "the kernel's values are too small to project; normalize it, or scale the inputs"
+            )
         whitening = self.whitening.astype(np.float32)
 
         def work(span: tuple[int, int]) -> None:
