@@ -60,9 +60,35 @@ class _WithKernel(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.one_d_array = tags.input_tags.string = tags.input_tags.dict = True
-        tags.input_tags.sparse = True
+        # Not `one_d_array`, by which scikit-learn means one of numbers.
+        tags.input_tags.string = tags.input_tags.dict = tags.input_tags.sparse = True
         return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        """A `fit` that failed may have set `n_features_in_` or `classes_`."""
+        return any(hasattr(self, name) for name in ("model_", "kernel_", "columns_"))
+
+    def _training_inputs(self, X: Any) -> list[Structure]:
+        """Sets `n_features_in_` if X is a matrix."""
+        X = _as_array(X)
+        if hasattr(self, "n_features_in_"):
+            delattr(self, "n_features_in_")
+        if (width := _width(X)) is not None:
+            if hasattr(X, "shape") and 0 in X.shape:
+                lacking = "feature" if X.shape[0] else "sample"
+                raise InputError(f"X has 0 {lacking}(s) (shape={X.shape}) while a minimum of 1 is required.")
+            self.n_features_in_ = width
+        return _inputs(X)
+
+    def _new_inputs(self, X: Any) -> list[Structure]:
+        check_is_fitted(self)
+        X = _as_array(X)
+        # A sparse row is named features, of which any may be new or missing.
+        width, expected = None if issparse(X) else _width(X), getattr(self, "n_features_in_", None)
+        if width and expected and width != expected:
+            name = type(self).__name__
+            raise InputError(f"X has {width} features, but {name} is expecting {expected} features as input")
+        return _inputs(X)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -82,16 +108,18 @@ class KernelClassifier(ClassifierMixin, _Trained):  # type: ignore[misc]
     probabilities: bool = _DEFAULTS["probabilities"]
 
     def fit(self, X: Any, y: Any) -> Self:
-        y = column_or_1d(y, warn=True)
+        inputs, y = self._training_inputs(X), column_or_1d(y, warn=True)
         check_classification_targets(y)
         self.classes_ = np.unique(y)
+        if len(self.classes_) == 1:
+            raise InputError("y has only one class; give examples of at least two classes", ("labels",))
         weights = self.class_weight
         if isinstance(weights, abc.Mapping):  # a fold can lack a rare class
             present = set(self.classes_.tolist())
             weights = {_plain(label): weight for label, weight in weights.items() if label in present}
         labels = [_plain(label) for label in y.tolist()]
         options: dict[str, Any] = {**self.get_params(deep=False), "class_weight": weights}
-        self.model_ = train(_inputs(X), labels, **options)
+        self.model_ = train(inputs, labels, **options)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -105,15 +133,15 @@ class KernelClassifier(ClassifierMixin, _Trained):  # type: ignore[misc]
 
     @available_if(lambda self: self.probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
-        check_is_fitted(self)
+        inputs = self._new_inputs(X)
         with with_workers(self.workers):
-            rows = [list((p.probabilities or {}).values()) for p in self.model_.classify(_inputs(X))]
+            rows = [list((p.probabilities or {}).values()) for p in self.model_.classify(inputs)]
         return np.array(rows).reshape(len(rows), len(self.model_.classes))[:, self._columns()]
 
     def _scores(self, X: Any) -> Floats:
-        check_is_fitted(self)
+        inputs = self._new_inputs(X)
         with with_workers(self.workers):
-            return self.model_.scores(_inputs(X))[:, self._columns()]
+            return self.model_.scores(inputs)[:, self._columns()]
 
     def _columns(self) -> list[int]:
         """Where each of `classes_` is among the model's, which are sorted by their normal Unicode form."""
@@ -128,14 +156,14 @@ class KernelRegressor(RegressorMixin, _Trained):  # type: ignore[misc]
     epsilon: float = _DEFAULTS["epsilon"]
 
     def fit(self, X: Any, y: Any) -> Self:
-        targets = column_or_1d(y, warn=True).tolist()
-        self.model_ = train(_inputs(X), targets, task="regression", **self.get_params(deep=False))
+        inputs, targets = self._training_inputs(X), column_or_1d(y, warn=True).tolist()
+        self.model_ = train(inputs, targets, task="regression", **self.get_params(deep=False))
         return self
 
     def predict(self, X: Any) -> Floats:
-        check_is_fitted(self)
+        inputs = self._new_inputs(X)
         with with_workers(self.workers):
-            return self.model_.predict(_inputs(X))
+            return self.model_.predict(inputs)
 
 
 class KernelTransformer(TransformerMixin, _WithKernel):  # type: ignore[misc]
@@ -146,7 +174,7 @@ class KernelTransformer(TransformerMixin, _WithKernel):  # type: ignore[misc]
         self.workers = workers
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.inputs_ = _inputs(X)
+        self.inputs_ = self._training_inputs(X)
         with with_workers(self.workers):
             self.kernel_ = kernel_from_spec(self.kernel).fit(self.inputs_)
         return self
@@ -155,8 +183,8 @@ class KernelTransformer(TransformerMixin, _WithKernel):  # type: ignore[misc]
         return self.fit(X).kernel_.gram(self.inputs_, workers=self.workers)  # only one triangle is computed
 
     def transform(self, X: Any) -> Floats:
-        check_is_fitted(self)
-        return self.kernel_.gram(_inputs(X), self.inputs_, workers=self.workers)
+        inputs = self._new_inputs(X)
+        return self.kernel_.gram(inputs, self.inputs_, workers=self.workers)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
@@ -175,16 +203,21 @@ class FeatureVectorizer(TransformerMixin, _WithKernel):  # type: ignore[misc]
         self.n_features = n_features
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.columns_ = Columns.of(kernel_from_spec(self.kernel), _inputs(X), self.n_features)
+        self._fit(X)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> csr_array:
-        inputs = _inputs(X)  # once, so that text is analysed once
-        return self.fit(inputs).transform(inputs)
+        return self._matrix(self._fit(X))  # the same inputs, so that text is analysed once
 
     def transform(self, X: Any) -> csr_array:
-        check_is_fitted(self)
-        inputs = _inputs(X)
+        return self._matrix(self._new_inputs(X))
+
+    def _fit(self, X: Any) -> list[Structure]:
+        inputs = self._training_inputs(X)
+        self.columns_ = Columns.of(kernel_from_spec(self.kernel), inputs, self.n_features)
+        return inputs
+
+    def _matrix(self, inputs: list[Structure]) -> csr_array:
         with located("inputs"):
             return self.columns_.matrix(inputs)
 
@@ -213,19 +246,45 @@ def _plain(label: Any) -> Any:
     return label if isinstance(label, str) else int(label)
 
 
+def _as_array(X: Any) -> Any:
+    """Whatever stands for an array, such as a data frame. The messages have scikit-learn's usual words."""
+    if not issparse(X) and not hasattr(X, "__array__"):
+        return X
+    array: Any = X if issparse(X) else np.asarray(X)
+    if array.dtype.kind == "c":
+        raise InputError("Complex data not supported; give real numbers")
+    if array.dtype.kind in "biuf" and array.ndim == 1 and array.shape[0]:
+        raise InputError(
+            "X is a single row or column of numbers. Reshape your data to a row for each example"
+        )
+    if array.dtype.kind == "f" and array.ndim == 2:
+        finite = np.isfinite(array.tocsr().data if issparse(array) else array)
+        if not finite.all():
+            place = () if issparse(array) else np.argwhere(~finite)[0, :1].tolist()
+            raise InputError("X holds NaN or infinity; give finite numbers", ("inputs", *place))
+    return array
+
+
+def _width(X: Any) -> int | None:
+    """How many columns of numbers X has. None if it holds other inputs."""
+    if isinstance(X, list | tuple):
+        return len(X[0]) if X and isinstance(X[0], list | tuple) else None
+    is_matrix = getattr(X, "ndim", 0) == 2 and (X.dtype.kind in "biuf" or X.shape[1] > 1)
+    return X.shape[1] if is_matrix else None
+
+
 def _inputs(X: Any) -> list[Structure]:
     if issparse(X):
         rows = csr_array(X, dtype=np.float64, copy=True)
         rows.sum_duplicates()
         names, values = rows.indices.astype(str).tolist(), rows.data.tolist()
         X = [{"vector": dict(zip(names[a:b], values[a:b], strict=True))} for a, b in pairwise(rows.indptr)]
-    elif hasattr(X, "__array__"):
-        array = np.asarray(X)
-        if array.ndim == 2 and array.dtype.kind in "biuf":
-            array = array.astype(np.float64)
-        elif array.ndim == 2 and array.shape[1] == 1:
-            array = array[:, 0]
-        X = array.tolist()
+    elif isinstance(X, np.ndarray):
+        if X.ndim == 2 and X.dtype.kind in "biuf":
+            X = X.astype(np.float64)
+        elif X.ndim == 2 and X.shape[1] == 1:
+            X = X[:, 0]
+        X = X.tolist()
     if isinstance(X, list | tuple):
         X = [{"vector": row} if isinstance(row, list | tuple) else row for row in X]
     with located("inputs"):

@@ -9,10 +9,11 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC, SVR
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hdag_core import HDAGKernel, InputError, LinearKernel, train
 from hdag_core.formats.reading import read_examples
-from hdag_core.sklearn import KernelClassifier, KernelRegressor, KernelTransformer
+from hdag_core.sklearn import FeatureVectorizer, KernelClassifier, KernelRegressor, KernelTransformer
 from tests.support.outside import ROOT
 
 EXAMPLES = read_examples(ROOT / "examples/questions.csv")
@@ -107,3 +108,36 @@ def test_use_before_fit():
     for use in (KernelClassifier().predict, KernelRegressor().predict, KernelTransformer().transform):
         with pytest.raises(NotFittedError):
             use(TEXTS)
+
+
+@parametrize_with_checks(
+    [
+        # The checks train on numbers, so they need kernels that read vectors.
+        KernelClassifier("rbf"),
+        KernelClassifier("rbf", probabilities=True),
+        KernelRegressor("rbf"),
+        KernelTransformer("rbf"),
+        FeatureVectorizer("linear"),
+    ]
+)
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+def test_only_a_dense_matrix_must_keep_its_width():
+    y = POINTS[:, 0]
+    with pytest.raises(InputError, match="expecting 3 features"):
+        KernelRegressor(RBF).fit(POINTS, y).predict(POINTS[:, :2])
+    fitted = KernelRegressor(RBF).fit(csr_array(POINTS), y)
+    narrow, padded = csr_array(POINTS[:, :2]), csr_array(POINTS * [1, 1, 0])
+    np.testing.assert_allclose(fitted.predict(narrow), fitted.predict(padded))
+    assert fitted.n_features_in_ == 3
+    assert not hasattr(fitted.set_params(kernel="bag").fit(TEXTS, range(len(TEXTS))), "n_features_in_")
+
+
+def test_a_fit_that_failed_leaves_it_unfitted():
+    estimator = KernelClassifier()
+    with pytest.raises(InputError, match="vector"):
+        estimator.fit(POINTS, [0, 1] * 20)
+    with pytest.raises(NotFittedError):
+        estimator.predict(POINTS)

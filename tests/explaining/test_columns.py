@@ -51,7 +51,7 @@ def test_a_dense_vector_keeps_its_order_and_its_length():
     vectorizer = FeatureVectorizer({"type": "linear", "normalize": False})
     assert vectorizer.fit_transform([[0, 2, 3]]).toarray().tolist() == [[0, 2, 3]]
     assert vectorizer.get_feature_names_out().tolist() == ["linear[0]", "linear[1]", "linear[2]"]
-    with pytest.raises(InputError, match="2 numbers meets one of 3"):
+    with pytest.raises(InputError, match=r"has 2 features.* expecting 3"):
         vectorizer.transform([[1, 2]])
 
 
