@@ -1,6 +1,7 @@
 """Array types, and the decorator that compiles a function over them."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,6 +10,8 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
+
+from hdag_core.engine.compiled_cache import SourceCache
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -26,12 +29,13 @@ def compiled(function: Function) -> Function:
     """Compile with Numba, free of the GIL.
 
     Never `parallel`, which aborts under concurrent calls without OpenMP, nor `fastmath`, which hides
-    overflow. Numba's cache misses edits to a callee in another file: `make clean` after such an edit.
+    overflow.
     """
-    try:
-        return cast(Function, numba.njit(nogil=True, error_model="numpy", cache=True)(function))
-    except RuntimeError:  # no folder that Numba could cache in is writable
-        return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # no folder that Numba could cache in is writable
+        # This is what cache=True does, with Numba's own class.
+        dispatcher._cache = SourceCache(function)  # type: ignore[no-untyped-call]
+    return cast(Function, dispatcher)
 
 
 def inner(function: Function) -> Function:
