@@ -92,7 +92,8 @@ def _drain_on_signals(service: Service) -> None:
 async def _no_route(request: Request, error: HTTPException) -> Response:
     if error.status_code == 405:
         matching = [route for route in request.app.routes if route.matches(request.scope)[0] != Match.NONE]
-        allowed = ", ".join(sorted({m for route in matching for m in getattr(route, "methods", ["GET"])}))
+        methods = {method for route in matching for method in getattr(route, "methods", ["GET"])}
+        allowed = ", ".join(sorted(methods | {"HEAD"} if "GET" in methods else methods))
         return problem(405, f"this route takes {allowed}", {"Allow": allowed})
     detail = "there is no such route; /docs lists them" if error.status_code == 404 else error.detail
     return problem(error.status_code, detail, error.headers)

@@ -20,6 +20,7 @@ from service.execution.admission import Work
 from service.execution.dispatch import is_predictable, leave_event_loop
 from service.http import bodies
 from service.http.keys import MAY_USE, authorize
+from service.http.preferences import prefers
 from service.http.replies import json_reply
 from service.http.schemas import JobStatus, job_status
 from service.state import Service
@@ -76,7 +77,7 @@ class Computation:
         length = int(headers.get(b"content-length", -1))
         if length > (limit := getattr(service.settings, setting)):
             raise bodies.too_large(f"{length:,}", limit, setting)
-        as_job = self.may_be_job and b"respond-async" in headers.get(b"prefer", b"").lower()
+        as_job = self.may_be_job and b"prefer" in headers and prefers(request, "respond-async")
         needs_thread = (
             as_job
             or self.changes_models

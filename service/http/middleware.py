@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service import logs, metrics
 from service.http.problems import problem_for
+from service.http.replies import HEADERS_ONLY
 
 _PLAIN_ID = re.compile(rb"[A-Za-z0-9._-]{1,64}")
 _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
@@ -31,6 +32,9 @@ class Observed:
         if not _PLAIN_ID.fullmatch(identity):
             identity = b"%016x" % random.getrandbits(64)
         logs.request_id.set(identity.decode())
+        method = scope["method"]
+        if method == "HEAD":  # the server keeps its own scope, and so sends no body
+            scope = {**scope, "method": "GET", HEADERS_ONLY: True}
 
         async def send_with_id(message: Message) -> None:
             nonlocal status
@@ -47,13 +51,13 @@ class Observed:
                 raise
             await problem_for(error)(scope, receive, send_with_id)
         finally:
-            _record(scope, status, perf_counter() - started)
+            _record(scope, method, status, perf_counter() - started)
 
 
-def _record(scope: Scope, status: int, seconds: float) -> None:
+def _record(scope: Scope, method: str, status: int, seconds: float) -> None:
     # The route's pattern, since the path itself is the user's text.
     route = getattr(scope.get("route"), "path", "other")
-    method = scope["method"] if scope["method"] in _METHODS else "other"
+    method = method if method in _METHODS else "other"
     count, duration = _series(method, route, status)
     count.inc()
     duration.observe(seconds)

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections import abc
-from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import orjson
@@ -11,6 +11,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 PIECE_BYTES = 1 << 20
+HEADERS_ONLY = "hdag.headers_only"  # in the scope of a HEAD request, which routes see as GET
 
 
 class Reply(Response):
@@ -39,14 +40,17 @@ def json_reply(
     return Reply(to_json(document), status, headers, media_type)
 
 
-def file_reply(path: Path, status: int, headers: abc.Mapping[str, str]) -> Response:
+class FileReply(StreamingResponse):
     """The file is opened now, so the reply is whole even if another request deletes it."""
-    file = path.open("rb")
 
-    def pieces() -> Iterator[bytes]:
-        with file:
-            while piece := file.read(PIECE_BYTES):
-                yield piece
+    def __init__(self, path: Path, status: int, headers: abc.Mapping[str, str]) -> None:
+        self.file = path.open("rb")
+        self.length = os.fstat(self.file.fileno()).st_size
+        pieces = iter(partial(self.file.read, PIECE_BYTES), b"")
+        super().__init__(pieces, status, {**headers, "content-length": str(self.length)})
 
-    length = os.fstat(file.fileno()).st_size
-    return StreamingResponse(pieces(), status, {**headers, "content-length": str(length)})
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with self.file:
+            if HEADERS_ONLY in scope:
+                self.file.seek(0, os.SEEK_END)
+            await super().__call__(scope, receive, send)

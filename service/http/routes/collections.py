@@ -23,7 +23,7 @@ from service.execution.refusals import Refusal
 from service.http.computation import Call, NoBody, TheCall, computation
 from service.http.dependencies import TheServiceWithDemo
 from service.http.keys import MAY_CHANGE, MAY_USE
-from service.http.replies import file_reply, json_reply
+from service.http.replies import FileReply, json_reply
 from service.http.routes.models import BYTES, NameInPath
 from service.http.schemas import (
     NAME_SCHEMA,
@@ -252,7 +252,7 @@ def download_collection(body: NoBody, call: TheCall) -> Any:
     headers = {"content-type": BYTES, "content-disposition": f'attachment; filename="{name}.collection"'}
     with collections.using(name) as collection, TemporaryDirectory(prefix="hdag-") as folder:
         collection.copy(copy := FilePath(folder, name))
-        return file_reply(copy, 200, headers)
+        return FileReply(copy, 200, headers)
 
 
 @computation(

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 import numpy as np
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field, ValidationInfo, model_validator
 
 from hdag_core import InputError, Kernel
@@ -19,6 +19,7 @@ from hdag_core.structures.base import Count
 from hdag_core.structures.shapes import Input
 from service.execution.dispatch import leave_event_loop
 from service.http.computation import TheCall, computation
+from service.http.preferences import acceptance
 from service.http.replies import Reply, to_json
 from service.http.schemas import Body, BodyWithKernel, WithNotes, examples, with_notes
 from service.http.sizes import SizedInput, SizedList, check
@@ -118,9 +119,7 @@ class GramReply(WithNotes):
 def gram(body: GramBody, call: TheCall) -> Any:
     """Each row's value with each column. `Accept: application/x-npy` gives NumPy's format."""
     call.use(body.kernel)
-    as_npy = NPY in call.request.headers.get("accept", "")
-    if as_npy and body.top_k:
-        raise InputError(f"neighbours come as JSON; leave out top_k, or the header Accept: {NPY}", ("top_k",))
+    as_npy = _wants_npy(call.request, body)
     width = len(body.rows if body.columns is None else body.columns)
     cells = len(body.rows) * min(width, body.top_k or width)
     _check_cells(call.service.settings, cells)
@@ -140,6 +139,17 @@ def gram(body: GramBody, call: TheCall) -> Any:
     notes = with_notes(body.kernel, {}).get("notes")
     headers = {"X-Notes": json.dumps(notes)} if notes else None
     return Reply(b"".join([header.getvalue(), values.ravel().data]), headers=headers, media_type=NPY)
+
+
+def _wants_npy(request: Request, body: GramBody) -> bool:
+    """JSON is for a client that leaves the choice to us, or takes neither."""
+    as_npy = acceptance(request, NPY)
+    if not as_npy.weight > 0:
+        return False
+    as_json = acceptance(request, "application/json")
+    if body.top_k and not as_json.weight > 0:
+        raise InputError(f"neighbours come as JSON; leave out top_k, or the header Accept: {NPY}", ("top_k",))
+    return not body.top_k and (as_npy.weight, as_npy.by_name) > (as_json.weight, False)
 
 
 def _in_blocks(kernel: Kernel, name: str, values: Floats, indexes: np.ndarray | None = None) -> Reply:

@@ -9,7 +9,7 @@ from service.execution.refusals import Refusal
 from service.http.dependencies import TheService
 from service.http.keys import MAY_USE, authorize
 from service.http.problems import MEDIA_TYPE
-from service.http.replies import file_reply, json_reply
+from service.http.replies import FileReply, json_reply
 from service.http.schemas import JobStatus, job_status
 
 router = APIRouter(tags=["Jobs"], dependencies=MAY_USE)
@@ -32,7 +32,7 @@ def job_result(id: Id, service: TheService) -> Response:
     if "error" in record:
         return json_reply(record["error"], record["error"]["status"], media_type=MEDIA_TYPE)
     try:
-        return file_reply(service.jobs.folder / id / "result", **record["reply"])
+        return FileReply(service.jobs.folder / id / "result", **record["reply"])
     except FileNotFoundError:
         raise Refusal(404, "the job has just been removed") from None
 

@@ -14,7 +14,7 @@ from hdag_core.formats.models import open_model
 from service.http.computation import Call, TheCall, computation
 from service.http.dependencies import TheServiceWithDemo
 from service.http.keys import MAY_CHANGE, MAY_USE
-from service.http.replies import file_reply, json_reply
+from service.http.replies import FileReply, json_reply
 from service.http.schemas import NAME_SCHEMA, WithNotes
 from service.storage.versions import NAME_PATTERN, NotStored, check_name
 
@@ -87,7 +87,7 @@ def download_model(name: NameInPath, service: TheServiceWithDemo, version: Versi
     version, _ = store.find(name, version)
     headers = {"content-type": BYTES, "content-disposition": f'attachment; filename="{name}-{version}.hdag"'}
     try:
-        return file_reply(FilePath(store.path(name, version)), 200, headers)
+        return FileReply(FilePath(store.path(name, version)), 200, headers)
     except FileNotFoundError:
         raise store.unknown(name, version) from None
 

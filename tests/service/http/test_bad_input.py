@@ -114,7 +114,7 @@ def test_faults_of_the_request_itself(client):
     assert fault(client.get("/models/demo?version=x"))[0] == "/query/version"
     problem(client.get("/nowhere"), 404)
     problem(client.get(f"/jobs/{'0' * 32}"), 404)
-    assert client.patch("/models").headers["allow"] == "GET, POST"
+    assert client.patch("/models").headers["allow"] == "GET, HEAD, POST"
 
 
 def test_a_problem_does_not_echo_the_body(client):
