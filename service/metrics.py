@@ -23,6 +23,9 @@ DURATION = Histogram(
     buckets=(0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60, 300),
 )
 OPEN_WORK = Gauge("hdag_computations", "Requests and jobs that run or wait", multiprocess_mode="livesum")
+REPLY_BYTES = Gauge(
+    "hdag_waiting_reply_bytes", "Memory of large replies that wait to be read", multiprocess_mode="livesum"
+)
 CACHE = Counter("hdag_cache_lookups", "Self-kernels looked up", ["result"])
 CACHE_ERRORS = Counter("hdag_cache_errors", "Calls to Redis that failed")
 MODEL_BYTES = Gauge("hdag_loaded_model_bytes", "Estimated size of loaded models", multiprocess_mode="livesum")

@@ -177,12 +177,11 @@ class Collection:
             )
             with located("ids" if own else "inputs"):
                 found = list(search.run(queries, own))
-            if current().admit:
-                _announce_hits(
-                    connection, [serial for best in found for serial, _ in best], with_input or explain
-                )
+            if with_input or explain:
+                stored.announce_holding_inputs(connection, [serial for best in found for serial, _ in best])
+            held = stored.HeldData()
             results = [
-                _hits(connection, best, (query, search.kernel) if explain else None, with_input)
+                _hits(connection, best, (query, search.kernel) if explain else None, with_input, held)
                 for query, best in zip(queries, found, strict=True)
             ]
         if snapshot.due_for_merging:
@@ -252,9 +251,10 @@ class Collection:
     def page(self, after: int, limit: int) -> tuple[list[Item], int | None]:
         """Up to `limit` items from a place on, and the place to go on from, if there are more."""
         with self._database.reading() as connection:
-            entries = stored.entries_after(connection, after, limit)
-            more = entries and stored.entries_after(connection, entries[-1].place, 1)
-            return stored.items_of(connection, entries), entries[-1].place if more else None
+            serials = stored.serials_after(connection, after, limit + 1)
+            count = min(limit, stored.on_a_page(connection, serials))
+            shown = stored.entries_at(connection, serials[:count], stored.HeldData())
+            return stored.items_of(connection, shown), shown[-1].place if count < len(serials) else None
 
     def write(
         self, batches: Iterable[Sequence[Item]] = (), removed: Iterable[Id] = (), guard: Guard | None = None
@@ -312,18 +312,12 @@ def _write_batch(connection: Connection, vectors: Vectors, items: Sequence[Item]
         write_setting(connection, "forms", forms)
 
 
-def _announce_hits(connection: Connection, serials: list[int], with_inputs: bool) -> None:
-    size = sum(stored.data_bytes(connection, serials))
-    if with_inputs:
-        size += sum(stored.input_bytes(connection, serials))
-    announce("reading the hits' data", 2e-8 * size, 8.0 * size)
-
-
 def _hits(
     connection: Connection,
     found: list[tuple[int, float]],
     why: tuple[Structure, Kernel] | None,
     with_input: bool,
+    held: stored.HeldData,
 ) -> list[Hit]:
     serials = [serial for serial, _ in found]
     inputs = stored.inputs_at(connection, serials) if why or with_input else []
@@ -335,7 +329,7 @@ def _hits(
             inputs[at] if with_input else None,
             why and similarity.explain(why[0], inputs[at], why[1]),
         )
-        for at, entry in enumerate(stored.entries_at(connection, serials))
+        for at, entry in enumerate(stored.entries_at(connection, serials, held))
     ]
 
 

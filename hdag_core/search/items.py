@@ -25,6 +25,7 @@ LONGEST_ID, DEEPEST_DATA = 1000, 64
 PAGE_BYTES = 8 << 20
 KEPT_REMOVALS = 10_000  # a process that has missed more looks at every item instead
 JSON_SECONDS, JSON_MEMORY = 2e-7, 20  # for a byte, until it is a validated input
+DATA_SECONDS, DATA_MEMORY = 1e-8, 8  # for a byte of an id or of data, until it is in a reply
 _NO_ID = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")  # no address could name an id with these
 _ENTRY = "SELECT serial, place, id, is_number, data, checksum FROM items"
 
@@ -48,6 +49,19 @@ class Entry:
 
 class UnknownId(InputError):
     """No item has the id."""
+
+
+class HeldData:
+    """Announces the ids and data of entries that are all held at once, each time they have grown by a MiB."""
+
+    def __init__(self) -> None:
+        self.size = self.announced = 0
+
+    def add(self, size: int) -> None:
+        self.size += size
+        if (growth := self.size - self.announced) >= 1 << 20:
+            announce("reading the items' data", DATA_SECONDS * growth, DATA_MEMORY * self.size)
+            self.announced = self.size
 
 
 def checked_id(id: object) -> Id:
@@ -178,8 +192,13 @@ def entries_named(connection: Connection, ids: Iterable[Any]) -> list[Entry]:
     return entries
 
 
-def entries_at(connection: Connection, serials: list[int]) -> list[Entry]:
-    return _in_order({row[0]: _entry(row) for row in by_serial(connection, _ENTRY, serials)}, serials)
+def entries_at(connection: Connection, serials: list[int], held: HeldData | None = None) -> list[Entry]:
+    entries = {}
+    for row in by_serial(connection, _ENTRY, serials):
+        entries[row[0]] = _entry(row)
+        if held:
+            held.add(len(row[2]) + len(row[4]))
+    return _in_order(entries, serials)
 
 
 def entries_between(connection: Connection, start: int, stop: int) -> Iterator[Entry]:
@@ -189,16 +208,26 @@ def entries_between(connection: Connection, start: int, stop: int) -> Iterator[E
 
 def entries_after(connection: Connection, place: int, count: int) -> list[Entry]:
     """Up to `count`, and fewer if they are large."""
-    query = "SELECT serial FROM items WHERE place > ? ORDER BY place LIMIT ?"
-    serials = [serial for (serial,) in connection.execute(query, (place, count))]
-    sizes = np.add(input_bytes(connection, serials), data_bytes(connection, serials))
-    return entries_at(connection, serials[: int(np.searchsorted(np.cumsum(sizes), PAGE_BYTES)) + 1])
+    serials = serials_after(connection, place, count)
+    return entries_at(connection, serials[: on_a_page(connection, serials)])
 
 
-def data_bytes(connection: Connection, serials: list[int]) -> list[int]:
-    return _in_order(
-        dict(by_serial(connection, "SELECT serial, ifnull(length(data), 0) FROM items", serials)), serials
+def on_a_page(connection: Connection, serials: list[int]) -> int:
+    """How many of these to hold at once."""
+    sizes = np.add(input_bytes(connection, serials), entry_bytes(connection, serials))
+    return int(np.searchsorted(np.cumsum(sizes), PAGE_BYTES)) + 1
+
+
+def serials_after(connection: Connection, place: int, count: int) -> list[int]:
+    rows = connection.execute(
+        "SELECT serial FROM items WHERE place > ? ORDER BY place LIMIT ?", (place, count)
     )
+    return [serial for (serial,) in rows]
+
+
+def entry_bytes(connection: Connection, serials: list[int]) -> list[int]:
+    rows = by_serial(connection, "SELECT serial, length(id) + ifnull(length(data), 0) FROM items", serials)
+    return _in_order(dict(rows), serials)
 
 
 def input_bytes(connection: Connection, serials: list[int]) -> list[int]:
@@ -206,6 +235,11 @@ def input_bytes(connection: Connection, serials: list[int]) -> list[int]:
         connection, "SELECT serial, ifnull(length(input) + length(analyses), 0) FROM inputs", serials
     )
     return _in_order(dict(rows), serials)
+
+
+def announce_holding_inputs(connection: Connection, serials: list[int]) -> None:
+    """For inputs that are read a few at a time and all kept, each as often as its serial is given."""
+    announce("reading the collection", 0.0, JSON_MEMORY * sum(input_bytes(connection, serials)))
 
 
 def inputs_at(connection: Connection, serials: list[int]) -> list[Structure]:

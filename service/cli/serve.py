@@ -48,6 +48,7 @@ def serve(context: typer.Context) -> None:
             access_log=False,
             proxy_headers=False,
             server_header=False,
+            http="service.http.connections:Connection",
             ws="none",
             timeout_keep_alive=75,  # longer than a load balancer's usual 60 s, so that it closes first
             timeout_graceful_shutdown=round(settings.drain_seconds) + STOP_SECONDS,

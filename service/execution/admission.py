@@ -5,10 +5,12 @@ up, and asks the process's `Capacity` for room.
 """
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from time import monotonic
 
 from hdag_core.errors import LimitError
-from hdag_core.runtime import Cost, MemoryTally
+from hdag_core.runtime import Cost, MemoryTally, running
 from service import metrics
 from service.execution.refusals import Refusal, busy
 from service.settings import Limits
@@ -87,12 +89,13 @@ class Work:
 
 
 class Capacity:
-    """What one process has granted to the work that is running or waiting."""
+    """What one process has granted to the work that is running or waiting, and to replies on their way."""
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self._open: set[Work] = set()
         self._memory = 0.0
+        self._reply_memory = 0
         self._lock = threading.Lock()
 
     def open(self, work: Work, counted: bool = True) -> None:
@@ -111,7 +114,7 @@ class Capacity:
     def grant(self, work: Work, cost: Cost) -> None:
         with self._lock:
             memory = self._memory + work.memory.total_with(cost) - work.memory.total
-            if memory > self.limits.max_memory_bytes:
+            if memory + self._reply_memory > self.limits.max_memory_bytes:
                 raise busy("other requests hold the memory that this one needs", self._wait(work))
             if work.seconds <= LARGE_SECONDS < work.seconds + cost.seconds:
                 large = sum(other.seconds > LARGE_SECONDS for other in self._open)
@@ -120,6 +123,36 @@ class Capacity:
             self._memory = memory
             work.memory.add(cost)
             work.seconds += cost.seconds
+
+    @contextmanager
+    def admitting(self) -> Iterator[None]:
+        """Put what is done inside under the limits, for a request that has a thread already."""
+        work = Work(self)
+        self.open(work)
+        try:
+            with running(admit=work.admit, watch=work.watch):
+                yield
+        finally:
+            self.close(work)
+
+    @contextmanager
+    def sending(self, memory: int, always: bool = False) -> Iterator[None]:
+        """Count a reply's memory until it has been read. Without room it is refused, unless `always`."""
+        limit = self.limits.max_memory_bytes
+        if memory > limit and not always:
+            found = f"the reply takes {size(memory)}, and the limit is {size(limit)}"
+            raise LimitError(f"{found} (max_memory_bytes); ask for less at once")
+        with self._lock:
+            if self._memory + self._reply_memory + memory > limit and not always:
+                raise busy("other requests hold the memory that this reply needs", 1)
+            self._reply_memory += memory
+        metrics.REPLY_BYTES.inc(memory)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._reply_memory -= memory
+            metrics.REPLY_BYTES.dec(memory)
 
     def stop_all(self, status: int, detail: str) -> None:
         with self._lock:

@@ -21,7 +21,7 @@ from service.execution.dispatch import is_predictable, leave_event_loop
 from service.http import bodies
 from service.http.keys import MAY_USE, authorize
 from service.http.preferences import prefers
-from service.http.replies import json_reply
+from service.http.replies import Reply, json_reply
 from service.http.schemas import JobStatus, job_status
 from service.state import Service
 
@@ -103,7 +103,10 @@ class Computation:
     def _answer(self, request: Request, content: bytes, work: Work | None) -> Response:
         service: Service = request.app.state.service
         reply = self.endpoint(self._validated(content, service), Call(service, request, work))
-        return reply if isinstance(reply, Response) else json_reply(reply)
+        response = reply if isinstance(reply, Response) else json_reply(reply)
+        if self.changes_models and isinstance(response, Reply):
+            response.tells_of_change = True
+        return response
 
     def _submit(self, request: Request, content: bytes, work: Work | None) -> Response:
         """A faulty body is refused now. The job keeps only its bytes, which take far less room."""

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from service import logs, metrics
 from service.http.problems import problem_for
-from service.http.replies import HEADERS_ONLY
+from service.http.replies import HEADERS_ONLY, STARTED
 
 _PLAIN_ID = re.compile(rb"[A-Za-z0-9._-]{1,64}")
 _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
@@ -32,7 +32,7 @@ class Observed:
         if not _PLAIN_ID.fullmatch(identity):
             identity = b"%016x" % random.getrandbits(64)
         logs.request_id.set(identity.decode())
-        method = scope["method"]
+        method, scope[STARTED] = scope["method"], started
         if method == "HEAD":  # the server keeps its own scope, and so sends no body
             scope = {**scope, "method": "GET", HEADERS_ONLY: True}
 

@@ -205,9 +205,9 @@ def list_items(
     limit: Annotated[int, Query(ge=1, le=10_000, description="A page of large items has fewer.")] = 100,
 ) -> Response:
     """The items, in the order in which they were first added."""
-    with service.collections.using(name) as collection:
+    with service.capacity.admitting(), service.collections.using(name) as collection:
         items, following = collection.page(after, limit)
-    return json_reply({"items": list(map(_item_json, items)), "next": following})
+        return json_reply({"items": list(map(_item_json, items)), "next": following})
 
 
 @router.get("/collections/{name}/items/{id:path}", response_model=StoredItem, dependencies=MAY_USE)

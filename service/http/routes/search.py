@@ -100,4 +100,7 @@ def duplicates(body: DuplicatesBody, call: TheCall) -> Any:
         pairs = collection.duplicates(
             body.min_value, where=body.where, max_pairs=settings.max_pairs, scheduler=scheduler
         )
+    # An id may be long, and comes again in each of its pairs. JSON is written to a buffer that doubles.
+    id_bytes = sum(len(f"{pair.a}{pair.b}".encode()) for pair in pairs)
+    announce("writing the reply", 1e-6 * len(pairs), 2.0 * id_bytes)
     return {"pairs": list(pairs), "groups": pairs.groups}
