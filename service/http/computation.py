@@ -15,6 +15,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
 from hdag_core.errors import InputError
+from hdag_core.runtime import running
 from hdag_core.specs import Spec
 from service.execution.admission import Work
 from service.execution.dispatch import is_predictable, leave_event_loop
@@ -102,9 +103,12 @@ class Computation:
 
     def _answer(self, request: Request, content: bytes, work: Work | None) -> Response:
         service: Service = request.app.state.service
-        reply = self.endpoint(self._validated(content, service), Call(service, request, work))
-        response = reply if isinstance(reply, Response) else json_reply(reply)
-        if self.changes_models and isinstance(response, Reply):
+        body, call = self._validated(content, service), Call(service, request, work)
+        if not self.changes_models:
+            return _as_response(self.endpoint(body, call))
+        with running(cache=None):  # what is stored must not depend on a cache
+            response = _as_response(self.endpoint(body, call))
+        if isinstance(response, Reply):
             response.tells_of_change = True
         return response
 
@@ -117,6 +121,10 @@ class Computation:
         record = service.jobs.submit(run, self.path, self.changes_models)
         headers = {"Location": f"/jobs/{record['id']}", "Preference-Applied": "respond-async"}
         return json_reply(job_status(record), 202, headers)
+
+
+def _as_response(reply: object) -> Response:
+    return reply if isinstance(reply, Response) else json_reply(reply)
 
 
 def computation(

@@ -11,6 +11,7 @@ from cachetools import TTLCache
 from redis import Redis, RedisError, ResponseError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
+from xxhash import xxh3_64_digest
 
 from hdag_core.runtime import spans
 from service import metrics
@@ -74,7 +75,8 @@ class RedisCache:
         values: list[float | None] = [None] * len(keys)
         try:
             for start, stop in spans(len(keys), KEYS_AT_ONCE) if self.shared else ():
-                values[start:stop] = map(_unpack, self._redis.mget([PREFIX + k for k in keys[start:stop]]))
+                found = self._redis.mget([PREFIX + key for key in keys[start:stop]])
+                values[start:stop] = map(_unpack, keys[start:stop], found)
         except (RedisError, OSError) as error:
             self._failed(error)
         return _counted(values)
@@ -85,7 +87,7 @@ class RedisCache:
             for start, stop in spans(len(items), KEYS_AT_ONCE) if self.shared else ():
                 batch = self._redis.pipeline(transaction=False)
                 for key, value in items[start:stop]:
-                    batch.set(PREFIX + key, _DOUBLE.pack(value), ex=self._seconds)
+                    batch.set(PREFIX + key, _pack(key, value), ex=self._seconds)
                 batch.execute()
         except ResponseError:  # full or read-only: it answers at once, and what it holds is still of use
             metrics.CACHE_ERRORS.inc()
@@ -116,5 +118,14 @@ class RedisCache:
             return False
 
 
-def _unpack(value: object) -> float | None:
-    return _DOUBLE.unpack(value)[0] if isinstance(value, bytes) and len(value) == _DOUBLE.size else None
+def _pack(key: str, value: float) -> bytes:
+    """With a checksum, so that bytes that are damaged, or are not ours, or are another key's, are a miss."""
+    number = _DOUBLE.pack(value)
+    return number + xxh3_64_digest(key.encode() + number)
+
+
+def _unpack(key: str, stored: object) -> float | None:
+    if not isinstance(stored, bytes) or len(stored) < _DOUBLE.size:
+        return None
+    value: float = _DOUBLE.unpack_from(stored)[0]
+    return value if stored == _pack(key, value) else None

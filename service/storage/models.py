@@ -114,7 +114,7 @@ class Models:
             if admit_request:
                 admit_request(cost)
 
-        with running(admit=admit):
+        with running(admit=admit, cache=None):  # what is kept must not depend on a cache
             model = read_model(file)
             model.prepare()
         if changes := changed_resources(model.kernel, model.training.get("resources")):

@@ -1,11 +1,12 @@
 import signal
+import struct
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from hdag_core import kernel_from_spec
-from tests.support.calls import trec
+from tests.support.calls import ASYNC, job_when, trec
 from tests.support.outside import program
 from tests.support.servers import RedisServer, Server, until
 
@@ -43,6 +44,41 @@ def test_values_are_keyed_by_content_and_settings_and_expire(cached, redis):
     assert len(keys_after({"nodes": nodes}, skip=0.25)) == 3
 
 
+def test_a_value_counts_only_under_its_own_key(cached, redis):
+    def matrix():
+        return cached.client.post("/gram", json={"rows": ["a b", "a b c", "a b c d"]}).json()
+
+    cache_is(cached, "redis")
+    redis.client.flushall()
+    expected = matrix()
+    keys = redis.client.keys("hdag:self:?*")
+    right = redis.client.mget(keys)
+    for wrong in (
+        [struct.pack("<d", 1e-75)] * 3,
+        [struct.pack("<d", 2.0) + value[8:] for value in right],
+        [*right[1:], right[0]],
+    ):
+        redis.client.mset(dict(zip(keys, wrong, strict=True)))
+        assert matrix() == expected
+        assert redis.client.mget(keys) == right
+
+
+def test_models_are_trained_stored_and_loaded_without_redis(cached, redis, tmp_path):
+    def lookups(server):
+        return server.metric("hdag_cache_lookups_total")
+
+    client, before = cached.client, lookups(cached)
+    examples = [{"input": text, "label": index % 2} for index, text in enumerate(TEXTS)]
+    body = {"name": "alone", "examples": examples, "method": "matrix", "probabilities": True}
+    assert client.post("/models", json=body).status_code == 201
+    job_when(client, client.post("/models", json=body, headers=ASYNC).headers["location"], "finished")
+    assert client.put("/models/copy/file", content=client.get("/models/alone/file").content).is_success
+    assert lookups(cached) == before
+    with Server(tmp_path, model_dir=cached.model_dir, redis_url=redis.url) as other:
+        assert other.client.post("/classify", json={"model": "alone", "inputs": []}).is_success
+        assert (other.metric("hdag_model_loads_total"), lookups(other)) == (1, 0)
+
+
 def test_trec_over_http_then_in_a_second_process(tmp_path, redis):
     train, test = trec("train"), trec("test")
 
@@ -62,7 +98,7 @@ def test_trec_over_http_then_in_a_second_process(tmp_path, redis):
     )
     with Server(tmp_path, redis_url=redis.url) as second:
         assert answers(second) == before
-        assert second.metric("hdag_cache_lookups_total", result="hit") > 500
+        assert second.metric("hdag_cache_lookups_total", result="hit") == len(test)
         assert second.metric("hdag_cache_lookups_total", result="miss") == 0
 
 
