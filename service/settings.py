@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ByteSize, Field, PositiveFloat, PositiveInt, RedisDsn, field_validator
+from pydantic import AfterValidator, BaseModel, ByteSize, Field, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from service.redis_client import checked_url
 
 Bytes = Annotated[ByteSize, Field(gt=0)]
 Key = Annotated[str, Field(pattern=r"^[!-~]+$")]  # what a header can carry
@@ -82,7 +84,7 @@ class Settings(Limits, BaseSettings):
     model_dir: Path = Field(
         Path("models"), description="models, collections and jobs; processes may share it"
     )
-    redis_url: RedisDsn | None = Field(
+    redis_url: Annotated[str, AfterValidator(checked_url)] | None = Field(
         None, description="the self-kernel cache; unset, each process has its own"
     )
     cache_seconds: PositiveInt = Field(7 * 86_400, description="how long a self-kernel is kept")

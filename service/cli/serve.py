@@ -23,6 +23,7 @@ def serve(context: typer.Context) -> None:
 
     from hdag_core.errors import faults
     from service import logs
+    from service.redis_client import check_server
     from service.settings import Settings
 
     try:
@@ -31,6 +32,11 @@ def serve(context: typer.Context) -> None:
         fault = faults(error)[0]
         name = str(fault.location[0])
         sys.exit(f"hdag: --{name.replace('_', '-')} or HDAG_{name.upper()}: {fault.detail}")
+    if settings.redis_url:
+        try:
+            check_server(settings.redis_url)
+        except ValueError as error:
+            sys.exit(f"hdag: --redis-url or HDAG_REDIS_URL: {error}")
     # Each worker is a new process, which reads its settings from the environment.
     for name, value in settings.model_dump(mode="json", exclude_unset=True).items():
         os.environ[f"HDAG_{name.upper()}"] = "" if value is None else str(value)

@@ -8,19 +8,16 @@ from collections import abc
 from collections.abc import Sequence
 
 from cachetools import TTLCache
-from redis import Redis, RedisError, ResponseError
-from redis.backoff import NoBackoff
-from redis.retry import Retry
+from redis import ResponseError
 from xxhash import xxh3_64_digest
 
 from hdag_core.runtime import spans
 from service import metrics
+from service.redis_client import PREFIX, PROBE_KEYS, client_for
 
-TIMEOUT_SECONDS = 0.25
 PROBE_SECONDS = 1.0
 KEYS_AT_ONCE = 2000
 LOCAL_ENTRIES = 100_000  # about 35 MB
-PREFIX = "hdag:self:"
 _DOUBLE = struct.Struct("<d")
 
 log = logging.getLogger("hdag")
@@ -54,12 +51,7 @@ class RedisCache:
     """After one failure requests leave Redis alone, until a thread of its own finds it answering again."""
 
     def __init__(self, url: str, seconds: int) -> None:
-        self._redis = Redis.from_url(
-            url,
-            socket_timeout=TIMEOUT_SECONDS,
-            socket_connect_timeout=TIMEOUT_SECONDS,
-            retry=Retry(NoBackoff(), 0),
-        )
+        self._redis = client_for(url)
         self._seconds = seconds
         self._down = threading.Lock()  # held for as long as Redis is
 
@@ -77,7 +69,7 @@ class RedisCache:
             for start, stop in spans(len(keys), KEYS_AT_ONCE) if self.shared else ():
                 found = self._redis.mget([PREFIX + key for key in keys[start:stop]])
                 values[start:stop] = map(_unpack, keys[start:stop], found)
-        except (RedisError, OSError) as error:
+        except Exception as error:  # a bad option that only a connection shows can cause any error
             self._failed(error)
         return _counted(values)
 
@@ -91,7 +83,7 @@ class RedisCache:
                 batch.execute()
         except ResponseError:  # full or read-only: it answers at once, and what it holds is still of use
             metrics.CACHE_ERRORS.inc()
-        except (RedisError, OSError) as error:
+        except Exception as error:
             self._failed(error)
 
     def _failed(self, error: Exception) -> None:
@@ -110,11 +102,11 @@ class RedisCache:
     def _answers(self) -> bool:
         # A read and a write, since a Redis that is failing over answers one and holds the other.
         probe = self._redis.pipeline(transaction=False)
-        probe.get(PREFIX)
+        probe.mget(PROBE_KEYS)
         probe.set(PREFIX, b"", ex=1)
         try:
             return not isinstance(probe.execute(raise_on_error=False)[0], Exception)
-        except (RedisError, OSError):
+        except Exception:
             return False
 
 

@@ -24,6 +24,12 @@ def until(condition, seconds=240):
     return value
 
 
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
 class Server:
     """`hdag serve` in a process of its own.
 
@@ -82,18 +88,27 @@ class Server:
         return re.search(pattern, text)
 
 
+def refusal_to_start(folder, **settings):
+    """All that a server says which ends at once."""
+    server = Server(folder, **settings)
+    try:
+        until(lambda: server.process.poll() is not None or "running on" in server.log_file.read_text())
+        assert server.process.poll() == 1
+    finally:
+        server.stop()
+    return server.log_file.read_text()
+
+
 class RedisServer:
-    def __init__(self, program="redis-server"):
-        self.program = program
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+    def __init__(self, program="redis-server", flags=()):
+        self.program, self.flags = program, flags
+        self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.client = redis.Redis.from_url(self.url, retry=None)
 
     def start(self):
         command = [self.program, "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
-        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        self.process = subprocess.Popen([*command, *self.flags], stdout=subprocess.DEVNULL)
         until(self._answers)
         return self
 

@@ -1,14 +1,17 @@
 import signal
 import struct
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from pydantic import ValidationError
 
 from hdag_core import kernel_from_spec
+from service.settings import Settings
 from tests.support.calls import ASYNC, job_when, trec
 from tests.support.outside import program
-from tests.support.servers import RedisServer, Server, until
+from tests.support.servers import RedisServer, Server, free_port, refusal_to_start, until
 
 TEXTS = [f"who wrote book {i} of part {i % 3}" for i in range(12)]
 
@@ -152,3 +155,52 @@ def test_no_fault_of_redis_changes_an_answer(cached, redis):
         finally:
             ended.set()
     assert all(client.result() is None for client in running) and all(answered)
+
+
+@pytest.mark.parametrize(
+    ("url", "told"),
+    [
+        ("redis://cache/0?colour=red", "no option 'colour'"),
+        ("redis://cache/0?ssl_cert_reqs=none", "no option 'ssl_cert_reqs'"),
+        ("rediss://cache/0?ssl_cert_reqs=perhaps", "perhaps"),
+        ("redis://cache/0?socket_timeout=soon", "socket_timeout"),
+        ("redis://cache/0?decode_responses=True", "decode_responses"),
+        ("redis://cache/0?encoding=morse", "morse"),
+        ("redis://cache/first", "database"),
+        ("redis://cache:first", "port"),
+        ("unix://redis.sock", "unix:///PATH"),
+        ("http://cache", "redis://"),
+    ],
+)
+def test_a_faulty_url_is_no_setting(url, told):
+    with pytest.raises(ValidationError) as refusal:
+        Settings(redis_url=url)
+    assert told in refusal.value.errors()[0]["msg"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "told"),
+    [("0?colour=red", "colour"), ("0?socket_timeout=-1", "cannot use"), ("99", "database")],
+)
+def test_a_faulty_url_is_refused_at_the_start(redis, tmp_path, ending, told):
+    redis.client.execute_command("ACL SETUSER hdag on >secret ~* +@all")
+    said = refusal_to_start(tmp_path, redis_url=f"redis://hdag:secret@127.0.0.1:{redis.port}/{ending}")
+    assert said.startswith("hdag: --redis-url") and told in said and "secret" not in said
+
+
+def test_a_cluster_is_refused_at_the_start(tmp_path):
+    flags = ["--cluster-enabled", "yes", "--cluster-port", str(free_port()), "--dir", tmp_path]
+    with RedisServer(program("redis-server"), flags) as node:
+        node.client.execute_command("CLUSTER ADDSLOTS", *range(16_384))
+        until(lambda: node.client.execute_command("CLUSTER INFO")["cluster_state"] == "ok")
+        assert "Redis Cluster" in refusal_to_start(tmp_path, redis_url=node.url)
+
+
+def test_a_unix_socket_serves_even_if_it_comes_after_the_start(tmp_path):
+    with (
+        tempfile.TemporaryDirectory() as short,  # a socket's path has at most about 100 characters
+        Server(tmp_path, redis_url=f"unix://{short}/redis.sock?db=0") as server,
+        RedisServer(program("redis-server"), ["--unixsocket", f"{short}/redis.sock"]) as redis,
+    ):
+        assert server.client.post("/kernel", json={"a": "a", "b": "a b"}).is_success
+        assert len(redis.client.keys("hdag:self:?*")) == 2
