@@ -28,6 +28,7 @@ from service.http.problems import invalid, problem, problem_for
 from service.http.routes.status import version
 from service.settings import Settings
 from service.state import Service
+from service.supervision import end_with_parent
 
 DESCRIPTION = """Exact kernels and support vector machines for hierarchical graphs, trees and sentences.
 
@@ -62,6 +63,7 @@ def create_app() -> FastAPI:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     service: Service = app.state.service
+    end_with_parent()
     sys.setswitchinterval(SWITCH_SECONDS)
     # Inputs are millions of small objects without cycles. By default, looking for cycles doubles their cost.
     gc.set_threshold(50_000, 20, 20)

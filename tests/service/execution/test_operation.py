@@ -2,6 +2,7 @@ import io
 import os
 import resource
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import httpx
 import numpy as np
@@ -81,6 +82,28 @@ def test_the_jobs_of_a_killed_process_are_finished_or_failed(server, client, tmp
     ]
     assert len(client.get(f"{done}/result").json()["matrix"]) == 3
     assert "again" in problem(client.get(f"{running}/result"), 503)["detail"]
+
+
+def test_workers_end_with_a_killed_parent(server, client, tmp_path):
+    def lives(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    with Server(tmp_path, "--workers", "2", model_dir=server.model_dir) as doomed:
+        until(lambda: doomed.log_file.read_text().count('"ready"') == 2)
+        job = start(doomed.client, "/gram", slow_gram())
+        job_when(client, job, "running")
+        children = psutil.Process(doomed.process.pid).children(recursive=True)
+        doomed.process.kill()
+        try:
+            until(lambda: not any(map(lives, children)), 20)
+        finally:
+            for child in filter(lives, children):
+                child.kill()
+        with pytest.raises(httpx.TransportError):
+            doomed.client.get("/livez")
+    assert client.get(job).json()["state"] == "failed"
 
 
 def test_sigterm_lets_short_work_end_and_stops_the_rest(server, client, tmp_path):
