@@ -23,6 +23,7 @@ RUN python -m service.warm_up
 
 VOLUME /models
 EXPOSE 8000
+# Kubernetes may set HDAG_PORT to an address, which the server ignores.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=120s \
-    CMD ["python", "-c", "import os, http.client as h; c = h.HTTPConnection('127.0.0.1', int(os.environ.get('HDAG_PORT') or 8000)); c.request('GET', '/readyz'); raise SystemExit(c.getresponse().status != 200)"]
+    CMD ["python", "-c", "import os, http.client as h; p = os.environ.get('HDAG_PORT', ''); c = h.HTTPConnection('127.0.0.1', int(p) if p.isdigit() else 8000); c.request('GET', '/readyz'); raise SystemExit(c.getresponse().status != 200)"]
 CMD ["hdag", "serve"]

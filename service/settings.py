@@ -102,6 +102,13 @@ class Settings(Limits, BaseSettings):
         "info", description="info writes a line for each request"
     )
 
+    @field_validator("port", mode="before")
+    @classmethod
+    def _unless_set_by_kubernetes(cls, port: object) -> object:
+        """For a Service named hdag it sets HDAG_PORT to that Service's address, whose port is not ours."""
+        is_address = isinstance(port, str) and port.startswith(("tcp://", "udp://", "sctp://"))
+        return cls.model_fields["port"].default if is_address else port
+
     @field_validator("model_dir")
     @classmethod
     def _can_be_a_folder(cls, folder: Path) -> Path:

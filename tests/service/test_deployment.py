@@ -1,5 +1,7 @@
 import json
+import os
 import re
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +13,7 @@ from service.http.routes.status import is_available
 from service.settings import Settings
 from tests.support.language import needs_english  # noqa: F401
 from tests.support.outside import program
-from tests.support.servers import ROOT
+from tests.support.servers import ROOT, Server, free_port
 
 
 def test_compose_publishes_only_the_service_and_only_on_localhost():
@@ -71,6 +73,29 @@ def test_a_file_is_refused_as_the_model_folder(folder, tmp_path):
     command = [sys.executable, "-m", "service", "serve", "--port", "0", "--model-dir", tmp_path / folder]
     run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=60)
     assert run.returncode == 1 and "data.csv is a file; name a folder" in run.stderr
+
+
+def is_healthy(port):
+    """By the image's own check."""
+    [command] = re.findall(r'^ +CMD (\["python".*)', (ROOT / "Dockerfile").read_text(), re.MULTILINE)
+    run = subprocess.run(
+        [sys.executable, *json.loads(command)[1:]], env=os.environ | {"HDAG_PORT": str(port)}
+    )
+    return run.returncode == 0
+
+
+def test_the_images_health_check_finds_the_port(server):
+    assert is_healthy(server.port)
+
+
+def test_the_address_that_kubernetes_sets_as_the_port_is_ignored(tmp_path):
+    try:
+        socket.create_server(("127.0.0.1", 8000)).close()
+    except OSError:
+        pytest.skip("the default port is in use")
+    address = f"tcp://127.0.0.1:{free_port()}"
+    with Server(tmp_path, port=address) as server:
+        assert server.port == 8000 and is_healthy(address)
 
 
 @pytest.mark.usefixtures("english")
