@@ -2,7 +2,7 @@
 
 A job is a folder beside the models, so any replica can answer for it and no Redis is needed. Its process
 holds a file lock there, which the system frees if the process dies: an unfinished job with a free lock
-has failed.
+has failed. A full disk may refuse the record that says so, but lets an empty file be renamed to tell of it.
 """
 
 import contextvars
@@ -27,7 +27,7 @@ from hdag_core.runtime import Cost
 from service import metrics
 from service.execution.admission import Capacity, Work
 from service.execution.dispatch import Reply
-from service.execution.refusals import Refusal, busy
+from service.execution.refusals import NO_ROOM, Refusal, busy
 from service.settings import Settings
 
 ID_PATTERN = r"^[0-9a-f]{32}$"
@@ -35,6 +35,17 @@ UNFINISHED = ("queued", "running")
 REPORT_SECONDS = 0.25
 CANCELLED = 410, "the job was cancelled"
 INTERRUPTED = 503, "the server stopped before the job had ended; send the request again"
+UNRECORDED = (
+    507,
+    "the model folder's disk is full, so the job's outcome was not kept; free some space, and see whether "
+    "the job stored anything before you send the request again",
+)
+DAMAGED = (
+    422,
+    "a file of the job is damaged, so its outcome is lost; delete the job, and send the request again",
+)
+RECORD_FIELDS = {"id", "route", "created", "state", "step", "progress", "changes_models"}
+SPARE, DISK_FULL = "spare", "disk-full"  # the two names of the empty file
 
 Record = dict[str, Any]
 
@@ -46,13 +57,55 @@ def _write(folder: Path, record: Record) -> None:
         file.write(orjson.dumps(record))
 
 
+def _write_last(folder: Path, record: Record) -> None:
+    try:
+        _write(folder, record)
+    except OSError as error:
+        if _is_full(error):
+            (folder / SPARE).rename(folder / DISK_FULL)
+            (folder / "result").unlink(missing_ok=True)
+        raise
+
+
+def _is_full(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in NO_ROOM
+
+
 def _ended(record: Record, reply: Reply) -> Record:
     if reply.status_code < 400:
         headers = {name: value for name, value in reply.headers.items() if name != "content-length"}
         kept = {"status": reply.status_code, "headers": headers}
-        return {**record, "state": "finished", "progress": 1.0, "step": None, "reply": kept}
+        outcome = {"reply": kept, "result_bytes": len(reply.body)}
+        return {**record, "state": "finished", "progress": 1.0, "step": None, **outcome}
     state = "cancelled" if reply.status_code == CANCELLED[0] else "failed"
     return {**record, "state": state, "error": orjson.loads(reply.body)}
+
+
+def _in_place_of_damaged(folder: Path) -> Record:
+    """Unfinished, since a job that still runs will write its record again."""
+    return {
+        "id": folder.name,
+        "route": "",
+        "created": datetime.fromtimestamp(int(folder.stat().st_mtime), UTC),
+        "state": "running",
+        "step": None,
+        "progress": 0.0,
+        "changes_models": True,  # it may have, so only the full key may delete it
+        "damaged": True,
+    }
+
+
+def _why_unfinished(folder: Path, record: Record) -> tuple[int, str]:
+    if record.get("damaged"):
+        return DAMAGED
+    return UNRECORDED if (folder / DISK_FULL).exists() else INTERRUPTED
+
+
+def _has_damaged_result(folder: Path, record: Record) -> bool:
+    """Earlier releases did not record the length."""
+    with suppress(FileNotFoundError):  # it is being removed
+        return "result_bytes" in record and (folder / "result").stat().st_size != record["result_bytes"]
+    return False
 
 
 class JobWork(Work):
@@ -131,6 +184,7 @@ class Jobs:
             self.remove_expired()
             folder.mkdir(parents=True)
             alive.acquire()
+            (folder / SPARE).touch()
             _write(folder, record)
         except OSError:
             alive.release()
@@ -144,21 +198,25 @@ class Jobs:
         folder = self.folder / identity
         record = self._record(folder)
         if record["state"] in UNFINISHED:
-            with suppress(Timeout), FileLock(folder / "lock", timeout=0):
+            # In a read-only folder the lock cannot be tried, and the record stands.
+            with suppress(Timeout, OSError), FileLock(folder / "lock", timeout=0):
                 record = self._record(folder)  # it may have ended just now
                 if record["state"] in UNFINISHED:
-                    record = _ended(record, self._failed(Refusal(*INTERRUPTED)))
+                    record = _ended(record, self._failed(Refusal(*_why_unfinished(folder, record))))
                     with suppress(OSError):
                         _write(folder, record)
         if record["state"] == "queued" and (folder / "cancel").exists():
             return _ended(record, self._failed(Refusal(*CANCELLED)))
+        if _has_damaged_result(folder, record):
+            return _ended(record, self._failed(Refusal(*DAMAGED)))
         return record
 
     def cancel(self, identity: str) -> None:
         (self.folder / identity / "cancel").touch()
 
     def remove(self, identity: str) -> None:
-        shutil.rmtree(self.folder / identity, ignore_errors=True)
+        with suppress(FileNotFoundError):  # another request is removing it
+            shutil.rmtree(self.folder / identity)
 
     def remove_expired(self) -> None:
         oldest = time.time() - self._settings.job_retention_seconds
@@ -166,7 +224,8 @@ class Jobs:
             with suppress(OSError, Timeout):
                 if folder.stat().st_mtime < oldest:
                     with FileLock(folder / "lock", timeout=0):
-                        self.remove(folder.name)
+                        pass  # it has ended; Windows would not remove the lock while it is held
+                    self.remove(folder.name)
 
     def wait(self) -> None:
         """Until every job has ended."""
@@ -178,7 +237,13 @@ class Jobs:
         except FileNotFoundError:
             kept = f"{self._settings.job_retention_seconds:g} s"
             raise Refusal(404, f"there is no such job; a job is kept for {kept} after its end") from None
-        return record
+        except orjson.JSONDecodeError:
+            return _in_place_of_damaged(folder)
+        return (
+            record
+            if isinstance(record, dict) and record.keys() >= RECORD_FIELDS
+            else _in_place_of_damaged(folder)
+        )
 
     def _run(self, run: Callable[[Work], Reply], folder: Path, record: Record, alive: FileLock) -> None:
         work = JobWork(self._capacity, folder, record)
@@ -195,11 +260,12 @@ class Jobs:
                 with written_atomically(folder / "result") as file:
                     file.write(reply.body)
         except Exception as error:
-            reply = self._failed(error)
+            # The usual reply to a full disk says that nothing was stored.
+            reply = self._failed(Refusal(*UNRECORDED) if work.committed and _is_full(error) else error)
         record = _ended(record, reply)
         metrics.JOBS.labels(record["state"]).inc()
         log.info("job", extra={"fields": {"job": record["id"], "state": record["state"]}})
         self._room.release()
         with suppress(OSError):  # then the free lock tells that it failed
-            _write(folder, record)
+            _write_last(folder, record)
         alive.release()

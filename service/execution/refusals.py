@@ -1,7 +1,9 @@
 """Work that is turned away or stopped, and the status that says why."""
 
+import errno
 from collections import abc
 
+NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 CLIENT_GONE = 499, "the client has gone"
 SHUTTING_DOWN = 503, "the server stopped before the work had ended; send the request again"
 

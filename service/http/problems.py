@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from starlette.responses import Response
 
 from hdag_core.errors import ClusterError, HDAGError, InputError, WorkerError, faults, pointer
-from service.execution.refusals import Refusal
+from service.execution.refusals import NO_ROOM, Refusal
 from service.http.replies import json_reply
 from service.storage.versions import NotStored
 
@@ -75,10 +75,10 @@ def problem_for(error: Exception) -> Response:
             return invalid([InputError(str(error))])
         case MemoryError():
             return problem(503, "the server ran out of memory; send less at once, or try again later")
-        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
+        case OSError() if error.errno in NO_ROOM:
             log.error("the model folder's disk is full")
             return problem(507, "the model folder's disk is full, so nothing was stored; free some space")
-        case OSError(errno=errno.EROFS | errno.EACCES):
+        case OSError(errno=errno.EROFS | errno.EACCES | errno.EPERM):
             return problem(403, "the server may not change its model folder; make HDAG_MODEL_DIR writable")
     log.error("a request failed", exc_info=error)
     return problem(500, "the server failed; its log has the cause, under this reply's X-Request-ID")
