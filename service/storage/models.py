@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
-from hdag_core import LimitError, Model
+from hdag_core import LimitError, Model, ModelFileError
 from hdag_core.language.versions import changed_resources
 from hdag_core.learning.model import read_model
 from hdag_core.learning.model_file import write_model
@@ -19,9 +19,10 @@ from hdag_core.runtime import Cost, MemoryTally, current, running
 from service import metrics
 from service.execution.admission import size
 from service.execution.dispatch import is_predictable, leave_event_loop
-from service.storage.versions import Summary, VersionedStore
+from service.storage.versions import DamagedSummary, Summary, VersionedStore
 
 SMALLEST_MODEL = 1 << 16
+_UNKNOWN: Summary = {"task": "", "classes": [], "kernel": {}, "examples": None, "support": 0, "training": {}}
 
 log = logging.getLogger("hdag")
 
@@ -59,21 +60,19 @@ class Models:
         file = io.BytesIO()
         write_model(model, file)
         loaded = self._open(file)
-        summary = {
-            "task": model.task,
-            "classes": model.classes,
-            "kernel": model.kernel.model_dump(mode="json"),
-            "examples": model.training.get("examples"),
-            "support": len(model.support),
-            "training": dict(model.training),
-        }
-        if notes := model.kernel.all_notes():
-            summary["notes"] = notes
+        summary = _summary_of(model)
         commit()
         if stored := self.store.add(name, file.getvalue(), summary, only_first):
             version, state = self.store.find(name, stored["version"])
             self._keep((name, version, state.st_mtime_ns), loaded)
         return stored
+
+    def summary(self, name: str, version: int | None = None) -> Summary:
+        version, _ = self.store.find(name, version)
+        try:
+            return self.store.summary(name, version)
+        except DamagedSummary:
+            return self._summary_from_file(name, version)
 
     def delete(self, name: str, version: int | None) -> None:
         self.store.delete(name, version)
@@ -82,6 +81,16 @@ class Models:
                 if identity[0] == name and version in (None, identity[1]):
                     del self._loaded[identity]
             metrics.MODEL_BYTES.set(self._loaded.currsize)
+
+    def _summary_from_file(self, name: str, version: int) -> Summary:
+        log.warning("a model's summary is damaged, and is made again from its file")
+        try:
+            with Path(self.store.path(name, version)).open("rb") as file:
+                return self.store.mend(name, version, _summary_of(read_model(file)))
+        except FileNotFoundError:
+            raise self.store.unknown(name, version) from None
+        except ModelFileError as error:
+            return self.store.mend(name, version, {**_UNKNOWN, "notes": [str(error)]}, keep=False)
 
     def _load(self, identity: FileIdentity) -> LoadedModel:
         with self._lock:
@@ -125,3 +134,15 @@ class Models:
         with self._lock:
             self._loaded[identity] = loaded
             metrics.MODEL_BYTES.set(self._loaded.currsize)
+
+
+def _summary_of(model: Model) -> Summary:
+    summary = {
+        "task": model.task,
+        "classes": model.classes,
+        "kernel": model.kernel.model_dump(mode="json"),
+        "examples": model.training.get("examples"),
+        "support": len(model.support),
+        "training": dict(model.training),
+    }
+    return summary | ({"notes": notes} if (notes := model.kernel.all_notes()) else {})

@@ -29,6 +29,10 @@ class NotStored(LookupError):
         self.missing = missing  # the kind of thing, such as "model" or "version"
 
 
+class DamagedSummary(Exception):
+    """The version is there, but its summary cannot be read."""
+
+
 def check_name(name: str, noun: str = "model") -> str:
     if not re.fullmatch(NAME_PATTERN, name):
         raise InputError(
@@ -83,9 +87,27 @@ class VersionedStore:
         version, _ = self.find(name, version)
         try:
             stored = orjson.loads(Path(self.path(name, version, "json")).read_bytes())
-        except (FileNotFoundError, orjson.JSONDecodeError):  # it was deleted just now
-            raise self.unknown(name, version) from None
-        return {"name": name, "version": version, **stored, "versions": self.versions(name)}
+        except (FileNotFoundError, orjson.JSONDecodeError):
+            stored = None
+        if not (isinstance(stored, dict) and "created" in stored):
+            self.find(name, version)  # it may have been deleted just now
+            raise DamagedSummary
+        return self._named(name, version, stored)
+
+    def mend(self, name: str, version: int, summary: Summary, keep: bool = True) -> Summary:
+        """Take this in place of a damaged summary and, if the folder allows, `keep` it."""
+        _, state = self.find(name, version)
+        summary = {
+            **summary,
+            "created": datetime.fromtimestamp(int(state.st_mtime), UTC),
+            "bytes": state.st_size,
+        }
+        if keep:
+            with suppress(OSError), self._lock(name):
+                self.find(name, version)
+                with written_atomically(Path(self.path(name, version, "json"))) as file:
+                    file.write(orjson.dumps(summary))
+        return self._named(name, version, summary)
 
     def add(
         self,
@@ -126,7 +148,7 @@ class VersionedStore:
                 if not stored_file.exists():
                     summary_file.unlink(missing_ok=True)
                 raise
-            return {"name": name, "version": version, **summary, "versions": self.versions(name)}
+            return self._named(name, version, summary)
 
     def delete(self, name: str, version: int | None = None) -> None:
         """One version, or all."""
@@ -142,6 +164,9 @@ class VersionedStore:
                     file.unlink(missing_ok=True)
                 Path(self.path(name, number, "json")).write_bytes(b"")
             sync_folder(self.folder / name)
+
+    def _named(self, name: str, version: int, summary: Summary) -> Summary:
+        return {"name": name, "version": version, **summary, "versions": self.versions(name)}
 
     def _lock(self, name: str) -> FileLock:
         return FileLock(self.folder / name / ".lock")

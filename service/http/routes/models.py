@@ -55,14 +55,14 @@ def list_models(service: TheServiceWithDemo) -> Response:
     summaries = []
     for name in service.models.store.names():
         with suppress(NotStored):  # deleted meanwhile
-            summaries.append(service.models.store.summary(name))
+            summaries.append(service.models.summary(name))
     return json_reply({"models": summaries})
 
 
 @router.get("/models/{name}", response_model=ModelSummary, dependencies=MAY_USE)
 def describe_model(name: NameInPath, service: TheServiceWithDemo, version: VersionInQuery = None) -> Response:
     """One version of a model, by default the newest."""
-    return json_reply(service.models.store.summary(name, version))
+    return json_reply(service.models.summary(name, version))
 
 
 @router.delete("/models/{name}", status_code=204, dependencies=MAY_CHANGE)

@@ -1,12 +1,13 @@
 """A model folder that is full, damaged or read-only."""
 
+import json
 import os
 import resource
 
 import psutil
 import pytest
 
-from tests.support.calls import ASYNC, job_when, problem, slow_gram
+from tests.support.calls import ASYNC, job_when, problem, slow_gram, training
 from tests.support.outside import program
 from tests.support.servers import Server
 
@@ -59,3 +60,23 @@ def test_a_job_in_a_read_only_folder_is_not_said_to_be_deleted(bound):
         assert bound.client.get(f"{job}/result").json() == {"matrix": [[1]]}
     finally:
         folder.chmod(0o755)
+
+
+@pytest.mark.parametrize("damage", [cut_short, lambda path: path.write_bytes(b"")])
+def test_a_damaged_summary_is_made_again_from_the_model(bound, damage):
+    summary = bound.client.post("/models", json=training("mended")).json()
+    file = bound.model_dir / "mended" / f"{summary['version']}.json"
+    damage(file)
+    found = bound.client.get("/models/mended").json()
+    assert found | {"created": None} == summary | {"created": None}
+    assert found in bound.client.get("/models").json()["models"]
+    assert json.loads(file.read_text())["classes"] == ["glad", "sad"]
+
+
+def test_a_model_with_both_files_damaged_is_listed_with_a_note(bound):
+    bound.client.post("/models", json=training("lost"))
+    for file in "1.json", "1.hdag":
+        cut_short(bound.model_dir / "lost" / file)
+    [listed] = [model for model in bound.client.get("/models").json()["models"] if model["name"] == "lost"]
+    assert "not a usable" in listed["notes"][0]
+    assert bound.client.delete("/models/lost").status_code == 204
