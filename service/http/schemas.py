@@ -67,7 +67,9 @@ def examples(*bodies: dict[str, Any]) -> ConfigDict:
 
 
 class WithNotes(BaseModel):
-    notes: list[str] = Field([], description="Where the kernel differs from what was asked for, if it does.")
+    notes: list[str] = Field(
+        [], description="Where the kernel differs from what was asked for, or what it lacks here."
+    )
 
 
 def with_notes(kernel: Kernel, reply: dict[str, Any]) -> dict[str, Any]:

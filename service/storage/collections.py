@@ -21,6 +21,7 @@ from hdag_core.search.index import stored_kernel
 from service import metrics
 from service.execution.admission import size
 from service.execution.refusals import Refusal
+from service.resources import missing_resources
 from service.settings import Settings
 from service.storage.versions import NotStored, Summary, VersionedStore
 
@@ -68,6 +69,7 @@ class Collections:
     def summary(self, name: str) -> Summary:
         with self.using(name) as collection:
             usage, kernel, notes = collection.usage(), collection.kernel, collection.notes()
+        notes += missing_resources(kernel)
         summary = {
             "name": name,
             "kernel": kernel.brief_json(),

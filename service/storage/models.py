@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
-from hdag_core import LimitError, Model, ModelFileError
+from hdag_core import LimitError, Model, ModelFileError, kernel_from_spec
 from hdag_core.language.versions import changed_resources
 from hdag_core.learning.model import read_model
 from hdag_core.learning.model_file import write_model
@@ -19,6 +19,7 @@ from hdag_core.runtime import Cost, MemoryTally, current, running
 from service import metrics
 from service.execution.admission import size
 from service.execution.dispatch import is_predictable, leave_event_loop
+from service.resources import missing_resources
 from service.storage.versions import DamagedSummary, Summary, VersionedStore
 
 SMALLEST_MODEL = 1 << 16
@@ -60,19 +61,26 @@ class Models:
         file = io.BytesIO()
         write_model(model, file)
         loaded = self._open(file)
-        summary = _summary_of(model)
+        summary, missing = _summary_of(model), missing_resources(model.kernel)
         commit()
         if stored := self.store.add(name, file.getvalue(), summary, only_first):
             version, state = self.store.find(name, stored["version"])
             self._keep((name, version, state.st_mtime_ns), loaded)
-        return stored
+        return stored and _with_notes(stored, missing)
 
     def summary(self, name: str, version: int | None = None) -> Summary:
         version, _ = self.store.find(name, version)
         try:
-            return self.store.summary(name, version)
+            summary = self.store.summary(name, version)
         except DamagedSummary:
-            return self._summary_from_file(name, version)
+            summary = self._summary_from_file(name, version)
+        if not summary["training"].get("resources"):  # then there is no need to build the kernel
+            return summary
+        try:
+            kernel = kernel_from_spec(summary["kernel"])
+        except ValueError:  # such as that of a plugin which this server does not have
+            return summary
+        return _with_notes(summary, missing_resources(kernel))
 
     def delete(self, name: str, version: int | None) -> None:
         self.store.delete(name, version)
@@ -146,3 +154,8 @@ def _summary_of(model: Model) -> Summary:
         "training": dict(model.training),
     }
     return summary | ({"notes": notes} if (notes := model.kernel.all_notes()) else {})
+
+
+def _with_notes(summary: Summary, notes: list[str]) -> Summary:
+    """For notes about this server, which are not stored, since they change when something is installed."""
+    return {**summary, "notes": [*summary.get("notes", ()), *notes]} if notes else summary

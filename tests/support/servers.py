@@ -39,14 +39,14 @@ class Server:
     Keyword arguments are settings. Models are in `folder/models`.
     """
 
-    def __init__(self, folder, *flags, prefix=(), module="service", **settings):
+    def __init__(self, folder, *flags, prefix=(), python=sys.executable, module="service", **settings):
         folder.mkdir(parents=True, exist_ok=True)
         self.log_file = folder / f"server-{time.monotonic_ns()}.log"
         settings = {"port": 0, "model_dir": folder / "models", **settings}
         environment = {name: value for name, value in os.environ.items() if not name.startswith("HDAG_")}
         environment |= {f"HDAG_{name.upper()}": str(value) for name, value in settings.items()}
         with self.log_file.open("wb") as log:
-            command = [*prefix, sys.executable, "-m", module, "serve", *flags]
+            command = [*prefix, python, "-m", module, "serve", *flags]
             self.process = subprocess.Popen(command, cwd=ROOT, env=environment, stderr=log)
         self.model_dir = settings["model_dir"]
         self._headers = {"Authorization": f"Bearer {settings['api_key']}"} if "api_key" in settings else {}
