@@ -83,7 +83,9 @@ class Draft:
             try:
                 yield
             finally:
-                lock.unlink(missing_ok=True)
+                # Windows cannot remove an open file, and there the lock removes its own once it is free.
+                if os.name == "posix":
+                    lock.unlink(missing_ok=True)
 
     def rows_done(self) -> int:
         if not (self.partial.exists() and self.progress.exists()):
@@ -120,6 +122,7 @@ class Draft:
             if done:
                 self._checkpoint(values, done)
             else:
+                del values  # Windows cannot remove a mapped file
                 self.partial.unlink()
             raise
         values.flush()
