@@ -193,7 +193,7 @@ def _fill(
             if feature.step < 0:
                 column = ~int(feature.step)
                 table[row, column] = max(
-                    np.ceil((weight - dense[column].low) / dense[column].step), weights[entry] > 0
+                    np.ceil((weight - dense[column].low) / dense[column].step), int(weights[entry] > 0)
                 )
                 square += max(weight * weight, FAINTEST**2)
             else:
