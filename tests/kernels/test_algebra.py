@@ -21,7 +21,7 @@ from hdag_core import (
     kernel_from_spec,
     train,
 )
-from tests.support.kernels import SharedLetters
+from tests.support.kernels import CommonLetters
 
 POINTS = np.random.default_rng(0).normal(size=(40, 4))
 VECTORS = [{"vector": point} for point in POINTS.tolist()]
@@ -152,7 +152,7 @@ def test_a_power_that_overflows_is_an_error():
 
 
 def test_an_own_kernel_combines_trains_and_is_stored(tmp_path):
-    kernel = SharedLetters() + 0.5 * HDAGKernel()
+    kernel = CommonLetters() + 0.5 * HDAGKernel()
     assert kernel("ab", "bc") == pytest.approx(0.5)
     train(["aa", "ab", "yz", "zz"], [0, 0, 1, 1], kernel).save(tmp_path / "model")
     assert [p.label for p in Model.load(tmp_path / "model").classify(["ba", "zy"])] == [0, 1]

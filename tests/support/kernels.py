@@ -6,10 +6,10 @@ from typing import Literal
 from hdag_core import Kernel
 
 
-class SharedLetters(Kernel):
+class CommonLetters(Kernel):
     """A user's own kernel."""
 
-    type: Literal["shared-letters"] = "shared-letters"
+    type: Literal["common-letters"] = "common-letters"
     power: int = 1
 
     def pair(self, a, b):
@@ -57,7 +57,7 @@ CASES = {
     ),
     "preference": ("views", {"type": "preference", "of": "sst"}),
     "pair similarity": ("views", {"type": "pair-similarity", "of": "hdag", "between": ["graph", "tree"]}),
-    "own": ("text", {"type": "shared-letters", "power": 2}),
+    "own": ("text", {"type": "common-letters", "power": 2}),
 }
 KERNELS = {name: spec for name, (_, spec) in CASES.items()}
 NOT_POSITIVE_SEMI_DEFINITE = {"sigmoid"}

@@ -59,7 +59,7 @@ class Vectors:
 def announce_training(vectors: Vectors, outputs: int) -> None:
     """Machines are trained in turn, since liblinear copies the data."""
     seconds = vectors.weight * (3e-7 + 3e-8 * outputs) + 1e-3 * outputs
-    announce("training", seconds, 16.0 * outputs * (vectors.width + vectors.count))
+    announce("training", seconds, 16.0 * (vectors.width + vectors.count))
 
 
 def binary(vectors: Vectors, positive: np.ndarray, costs: Floats) -> Machine:
@@ -127,7 +127,7 @@ def _by_working_sets(
 ) -> Machine:
     """Solve on some examples, and take in those that fall short of the margin, until none is left out.
 
-    The others have no say in the solution, so it is that of the whole
+    The others have no say in the solution, so it is that of the whole set.
     """
     while True:
         machine = solve(chosen)

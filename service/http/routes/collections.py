@@ -93,7 +93,7 @@ class CollectionBody(WithItems, BodyWithKernel):
                 {"id": "move", "input": "How do I change my address?", "data": {"topic": "account"}},
             ],
         },
-        {"name": "titles", "file": {"name": "titles.csv", "text": "id,text,year\n1,The Tempest,1611\n"}},
+        {"name": "plays", "file": {"name": "plays.csv", "text": "id,text,year\n1,The Tempest,1611\n"}},
     )
 
     name: CollectionName

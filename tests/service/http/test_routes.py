@@ -185,10 +185,12 @@ def test_transform_shows_the_mapped_input(client):
 def test_every_example_in_the_docs_runs(client):
     document = client.get("/openapi.json").json()
     posts = {path: item["post"] for path, item in document["paths"].items() if "post" in item}
-    for path in sorted(posts, key=lambda path: path != "/models"):
+    for path in sorted(posts, key=lambda path: path not in ("/models", "/collections")):
+        parts = [part for part in posts[path].get("parameters", []) if part["in"] == "path"]
+        address = path.format_map({part["name"]: part["schema"]["examples"][0] for part in parts})
         name = posts[path]["requestBody"]["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
         for example in document["components"]["schemas"][name]["examples"]:
-            reply = client.post(path, json=example)
+            reply = client.post(address, json=example)
             assert reply.is_success, (path, reply.text)
 
 
