@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.runtime.nrt import rtsys
 from xxhash import xxh3_64_hexdigest
 
 PACKAGE = Path(__file__).parents[1]
@@ -42,6 +43,12 @@ class SourceCache(FunctionCache):
     """Raises RuntimeError if no folder that Numba could cache in is writable."""
 
     _impl_class = _NamedBySource
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first import all that it could need to compile, which takes longer than Numba itself.
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
 
     def save_overload(self, sig: Any, data: Any) -> None:
         super().save_overload(sig, data)  # type: ignore[no-untyped-call]

@@ -1,6 +1,7 @@
 """The batch of a kernel that lists its features."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -8,9 +9,10 @@ import numpy as np
 from hdag_core.engine.arrays import Flags, Floats
 from hdag_core.engine.batch import Batch, weighted_sums
 from hdag_core.engine.features.index import INDEX_BYTES, INDEX_SECONDS, FeatureIndex, WeightTable
+from hdag_core.engine.features.shared import SharedFeatures
 from hdag_core.engine.features.vectors import Features
 from hdag_core.engine.features.vocabulary import Vocabulary
-from hdag_core.engine.tiles import Tiles
+from hdag_core.engine.tiles import Tiles, with_diagonal
 from hdag_core.lazy import lazy
 from hdag_core.runtime import announce
 
@@ -54,26 +56,22 @@ class FeatureBatch(Batch):
         return FeatureIndex(self.listed)
 
     def against(self, columns: Self) -> Tiles:
-        index = FeatureIndex(self.listed, only_for_itself=True) if columns is self else columns.index
-        diag = self.squares if columns is self else None
-
-        def compute(start: int, stop: int, width: int) -> Floats:
-            tile = index.products(self.listed, start, stop, width)
-            if diag is not None:
-                np.fill_diagonal(tile[:, start:], diag[start:stop])
-            return tile
-
-        return Tiles(compute, index.row_seconds * self.size + 1e-8 * len(self.listed.keys))
+        if columns is self:
+            shared = SharedFeatures(self.listed)
+            return with_diagonal(Tiles(shared.products, shared.row_seconds * self.size), self.squares)
+        index = columns.index
+        seconds = index.row_seconds * self.size + 1e-8 * len(self.listed.keys)
+        return Tiles(partial(index.products, self.listed), seconds)
 
     def scorer(self, coefficients: Floats) -> Callable[[Self], Floats]:
         listed, outputs = self.listed, coefficients.shape[1]
         announce("folding", INDEX_SECONDS * len(listed.keys), INDEX_BYTES * len(listed.keys))
         if outputs <= FEW_OUTPUTS or outputs * len(listed.keys) <= SMALL_TABLE:
-            table = WeightTable(listed.combined(coefficients.T))
+            table = WeightTable(listed.folded(coefficients))
             return lambda rows: table.scores(rows.listed)
         # A feature with fewer holders than there are outputs takes less room, and less time, unfolded.
         is_common = Vocabulary.of(listed.keys, at_least=outputs).find(listed.keys) >= 0
-        common = WeightTable(listed.only(is_common).combined(coefficients.T))
+        common = WeightTable(listed.only(is_common).folded(coefficients))
         rare = FeatureBatch(listed.only(~is_common))
         _ = rare.index  # now, so that it counts as part of the model
         return lambda rows: (

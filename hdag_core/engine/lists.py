@@ -1,10 +1,9 @@
 """Batches in which each example is a list of members."""
 
 from collections.abc import Callable, Sequence
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.engine.batch import Batch, weighted_sums
@@ -12,6 +11,9 @@ from hdag_core.engine.combined import merged
 from hdag_core.engine.features.vectors import Features, side_by_side
 from hdag_core.engine.tiles import Tiles
 from hdag_core.runtime import spans
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 MEMBERS_AT_ONCE = 256
 
@@ -34,8 +36,10 @@ class Pooled(Batch):
         self.signs = np.ones(len(owners)) if signs is None else signs
         self.one_each = signs is None and np.array_equal(owners, np.arange(size))
 
-    def _pooling(self, start: int, stop: int) -> csr_array:
+    def _pooling(self, start: int, stop: int) -> "csr_array":
         """The matrix from the members of these examples to the examples."""
+        from scipy.sparse import csr_array
+
         first, last = self.offsets[start], self.offsets[stop]
         layout = (self.signs[first:last], np.arange(last - first), self.offsets[start : stop + 1] - first)
         return csr_array(layout, shape=(stop - start, last - first))

@@ -38,6 +38,17 @@ class Tiles:
             return checked(self.compute(start, stop, width))
 
 
+def with_diagonal(tiles: Tiles, diag: Floats) -> Tiles:
+    """For a Gram matrix whose tiles are right but for its diagonal."""
+
+    def compute(start: int, stop: int, width: int) -> Floats:
+        tile = tiles.compute(start, stop, width)
+        np.fill_diagonal(tile[:, start:], diag[start:stop])
+        return tile
+
+    return Tiles(compute, tiles.seconds, tiles.memory)
+
+
 class Banded(Protocol):
     """Work on a matrix that can be pickled, and so sent to any site."""
 

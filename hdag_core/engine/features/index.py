@@ -16,34 +16,41 @@ INDEX_BYTES = 28
 POSTING = np.dtype([("column", "u4"), ("weight", "f8")])
 
 
+def dense_from(lengths: Ints | Int32s, columns: int) -> int:
+    """The fewest holders of a feature in the dense block. `lengths` are all features' numbers of holders."""
+    if columns < DENSE_FROM:
+        return columns + 1
+    least, most = int(DENSE_SHARE * columns) + 1, DENSE_CELLS // columns
+    common = lengths[lengths >= least]
+    return least if len(common) <= most else int(np.partition(common, -most - 1)[-most - 1]) + 1
+
+
+def row_seconds(lengths: Ints | Int32s, dense: int, columns: int) -> float:
+    """What a row like the columns costs: a visit to each posting of each of its sparse features."""
+    visits = float(np.square(lengths, dtype=np.float64).sum()) / max(columns, 1)
+    return 1e-9 * (2 * visits + columns * (2 + 0.05 * dense))
+
+
 class FeatureIndex:
     """Columns, arranged by feature.
 
     A feature's row of `homes` is the range of its postings or, with an end below 0, ~its dense column.
     """
 
-    def __init__(self, columns: Features, only_for_itself: bool = False, dense: bool = True) -> None:
+    def __init__(self, columns: Features, dense: bool = True) -> None:
         announce("indexing", INDEX_SECONDS * len(columns.keys), INDEX_BYTES * len(columns.keys))
         self.size = len(columns)
-        # Most features belong to one input, and in a Gram matrix those count on the diagonal alone.
-        self.vocabulary = Vocabulary.of(columns.keys, at_least=2 if only_for_itself else 1)
+        self.vocabulary = Vocabulary.of(columns.keys)
         lengths = self.vocabulary.counts.copy()
-        common = np.flatnonzero(
-            lengths > DENSE_SHARE * self.size if dense and self.size >= DENSE_FROM else []
-        )
-        common = common[np.argsort(-lengths[common], kind="stable")[: DENSE_CELLS // max(self.size, 1)]]
+        common = np.flatnonzero(lengths >= dense_from(lengths, self.size) if dense else [])
         lengths[common] = 0
         starts = offsets_of(lengths)
         self.homes = np.repeat(starts[:-1], 2).reshape(-1, 2)
         self.homes[common, 1] = ~np.arange(len(common))
         self.block = np.zeros((self.size, len(common)))
         self.postings = np.empty(starts[-1], POSTING)
-        places = self.vocabulary.find(columns.keys)
-        self._fill(columns, places)
-        self.own_places = places if only_for_itself else None
-        # What a row like the columns costs: a visit to each posting of each of its features.
-        visits = float(np.square(lengths, dtype=np.float64).sum()) / max(self.size, 1)
-        self.row_seconds = 1e-9 * (3 * visits + self.size * (2 + 0.05 * len(common)))
+        self._fill(columns, self.vocabulary.find(columns.keys))
+        self.row_seconds = row_seconds(lengths, len(common), self.size)
 
     def _fill(self, columns: Features, places: Int32s) -> None:
         shares = min(current().threads, 4) if len(places) > KEYS_A_TASK else 1
@@ -55,8 +62,7 @@ class FeatureIndex:
         """Rows start to stop, against the first `width` columns."""
         offsets = rows.offsets[start : stop + 1]
         entries = slice(offsets[0], offsets[-1])
-        own = self.own_places
-        places = self.vocabulary.find_here(rows.keys[entries]) if own is None else own[entries]
+        places = self.vocabulary.find_here(rows.keys[entries])
         tile, dense_rows = np.zeros((stop - start, width)), np.zeros((stop - start, self.block.shape[1]))
         _add_sparse(offsets, places, rows.weights[entries], self.homes, self.postings, tile, dense_rows)
         if self.block.size:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from hdag_core.engine.arrays import Flags, Floats, Int32s, Ints, Keys, compiled, inner
+from hdag_core.engine.arrays import Flags, Floats, Int32s, Ints, Keys, compiled, inner, offsets_of
 from hdag_core.engine.features.vocabulary import Vocabulary
+from hdag_core.runtime import keep_going
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -76,13 +77,24 @@ class Features:
             (weights, columns, offsets.astype(np.int32)), shape=(len(self), len(vocabulary.keys))
         )
 
-    def combined(self, mixing: "Floats | csr_array") -> "Features":
+    def combined(self, mixing: "csr_array") -> "Features":
         """Row i of the result is the sum over j of mixing[i, j] times row j."""
-        from scipy.sparse import csr_array
-
         vocabulary = Vocabulary.of(self.keys)
-        rows = csr_array(mixing) @ self.to_sparse(vocabulary)
+        rows = mixing @ self.to_sparse(vocabulary)
         return Features(rows.indptr.astype(np.int64), vocabulary.keys[rows.indices], rows.data)
+
+    def folded(self, coefficients: Floats) -> "Features":
+        """Row i of the result is the sum over j of coefficients[j, i] times row j."""
+        vocabulary = Vocabulary.of(self.keys)
+        places, sums = vocabulary.find(self.keys), np.empty(len(vocabulary.keys))
+        keys, weights = [], []
+        for column in coefficients.T:
+            keep_going()
+            _add_up(self.offsets, places, self.weights, column.copy(), sums)
+            used = np.flatnonzero(sums)
+            keys.append(vocabulary.keys[used])
+            weights.append(sums[used])
+        return Features(offsets_of(list(map(len, keys))), np.concatenate(keys), np.concatenate(weights))
 
 
 def keys_of(labels: Sequence[str]) -> Keys:
@@ -132,6 +144,15 @@ def _salted(keys: Keys, salt: np.uint64) -> Keys:
     for index in range(len(keys)):
         salted[index] = joined(-1, salt, keys[index])
     return salted
+
+
+@compiled
+def _add_up(offsets: Ints, places: Int32s, weights: Floats, factors: Floats, sums: Floats) -> None:
+    for place in range(len(sums)):
+        sums[place] = 0.0
+    for row in range(len(factors)):
+        for entry in range(offsets[row], offsets[row + 1] if factors[row] else 0):
+            sums[places[entry]] += factors[row] * weights[entry]
 
 
 @compiled

@@ -53,16 +53,32 @@ class Vocabulary:
         return places
 
 
+class Buckets:
+    """A plan for grouping keys by their leading bits, in pieces that can be dealt at the same time."""
+
+    def __init__(self, keys: Keys) -> None:
+        bits = min(max(1, (len(keys) // KEYS_A_BUCKET).bit_length()), 10)
+        self.shift = np.uint64(64 - bits)
+        self.pieces = spans(len(keys), KEYS_A_TASK)
+        sizes, nowhere = np.zeros((len(self.pieces), 1 << bits), np.int64), np.empty(0, np.uint64)
+
+        def count(piece: int) -> None:
+            _deal(keys[slice(*self.pieces[piece])], self.shift, sizes[piece], nowhere)
+
+        run_all("indexing", count, range(len(self.pieces)))
+        self.free = offsets_of(sizes.T.ravel())[:-1].reshape(sizes.T.shape).T.copy()  # by piece and bucket
+        self.bounds = offsets_of(sizes.sum(axis=0))
+
+
 def _in_buckets(keys: Keys) -> tuple[Keys, Ints]:
     """The keys grouped by their leading bits, and where each group starts."""
-    bits = min(max(1, (len(keys) // KEYS_A_BUCKET).bit_length()), 10)
-    shift = np.uint64(64 - bits)
-    pieces = [keys[start:stop] for start, stop in spans(len(keys), KEYS_A_TASK)]
-    bucketed, sizes = np.empty_like(keys), np.zeros((len(pieces), 1 << bits), np.int64)
-    run_all("indexing", lambda i: _deal(pieces[i], shift, sizes[i], bucketed[:0]), range(len(pieces)))
-    free = offsets_of(sizes.T.ravel())[:-1].reshape(sizes.T.shape).T.copy()
-    run_all("indexing", lambda i: _deal(pieces[i], shift, free[i], bucketed), range(len(pieces)))
-    return bucketed, offsets_of(sizes.sum(axis=0))
+    buckets, bucketed = Buckets(keys), np.empty_like(keys)
+
+    def deal(piece: int) -> None:
+        _deal(keys[slice(*buckets.pieces[piece])], buckets.shift, buckets.free[piece], bucketed)
+
+    run_all("indexing", deal, range(len(buckets.pieces)))
+    return bucketed, buckets.bounds
 
 
 @compiled

@@ -10,10 +10,12 @@ from hdag_core.engine.batch import Batch
 from hdag_core.engine.features.index import INDEX_SECONDS
 from hdag_core.engine.features.vectors import Features
 from hdag_core.engine.hdag.listing import FEATURES, STEPS, count_entries, list_features
-from hdag_core.engine.hdag.pairwise import RowPlan, pair_values, plan_rows, row_bytes
+from hdag_core.engine.hdag.merging import merged
+from hdag_core.engine.hdag.pairwise import pair_values
+from hdag_core.engine.hdag.plans import RowPlan, plan_rows, row_bytes
 from hdag_core.engine.hdag.tables import AllGraphs, Tables
 from hdag_core.engine.listed import FeatureBatch
-from hdag_core.engine.tiles import TILE_SECONDS, Tiles
+from hdag_core.engine.tiles import TILE_SECONDS, Tiles, with_diagonal
 from hdag_core.errors import LimitError
 from hdag_core.lazy import lazy
 from hdag_core.runtime import announce, check_stop, current, run_all, spans
@@ -25,6 +27,8 @@ LISTING_SET_UP_SECONDS = 1e-4
 MOST_STEPS = 2e6  # for one graph
 ALWAYS_LISTED_STEPS = 4000  # a self-kernel of so few is not worth setting up the recursion
 SMALLEST_VALUE = 1e-290
+# Merged attributes cost a listing of their own, which only enough graphs with enough features repay.
+MERGED_FROM, MERGED_FROM_STEPS = 32, 1500
 # A batch lists this many features, or this many a graph if that is more. The largest graphs go without.
 MOST_FEATURES, MOST_FEATURES_A_GRAPH = 40e6, 4000
 
@@ -156,8 +160,8 @@ class HDAGBatch(Batch):
     def plan(self) -> RowPlan:
         return RowPlan(*plan_rows(*self.arrays))
 
-    def _pairs(self, columns: Self, firsts: Ints, seconds: Ints) -> Floats:
-        options = self.width, self.step, self.relax, current().stop
+    def _pairs(self, columns: Self, firsts: Ints, seconds: Ints, paired: bool = False) -> Floats:
+        options = paired, self.width, self.step, self.relax, current().stop
         values = pair_values(self.arrays, self.plan[:], columns.arrays, firsts, seconds, *options)
         check_stop()
         return values
@@ -188,8 +192,12 @@ class HDAGBatch(Batch):
                 graphs[a:b] for a, b in spans(len(graphs), max(2, _run_length(len(graphs), 10 * seconds)))
             ]
             at_once = min(len(runs), current().threads)
-            announce("self-kernels", seconds, at_once * row_bytes(self.plan, self.tables, self.width))
-            parts = run_all("self-kernels", lambda run: self._pairs(self, run, run), runs, seconds)
+            announce(
+                "self-kernels", seconds, at_once * row_bytes(self.plan, self.tables, self.width, self.step)
+            )
+            parts = run_all(
+                "self-kernels", lambda run: self._pairs(self, run, run, paired=True)[:, 0], runs, seconds
+            )
             values[graphs] = np.concatenate(parts)
         return values
 
@@ -202,6 +210,19 @@ class HDAGBatch(Batch):
                 )
 
     def against(self, columns: Self) -> Tiles:
+        if columns is self and self._gains_by_merging():
+            lighter = HDAGBatch(
+                merged(self.tables), self.width if self.step else None, self.relax, self.route
+            )
+            return with_diagonal(lighter._against(lighter), self.diag)
+        return self._against(columns)
+
+    def _gains_by_merging(self) -> bool:
+        if self.size < MERGED_FROM or self.route == "pairwise" or "listed" in self.__dict__:
+            return False
+        return self.totals[STEPS] > MERGED_FROM_STEPS * self.size
+
+    def _against(self, columns: Self) -> Tiles:
         if self._prefers_pairs(columns):
             listed, my_rest, their_rest = None, np.ones(self.size, np.bool_), np.ones(columns.size, np.bool_)
         else:
@@ -214,9 +235,12 @@ class HDAGBatch(Batch):
                 return listed
 
         def compute(start: int, stop: int, width: int) -> Floats:
-            tile = listed.compute(start, stop, width) if listed else np.empty((stop - start, width))
-            firsts, seconds = np.nonzero(my_rest[start:stop, None] | their_rest[:width])
-            tile[firsts, seconds] = self._pairs(columns, firsts + start, np.ascontiguousarray(seconds))
+            if not listed:
+                return self._pairs(columns, np.arange(start, stop), np.arange(width))
+            tile, mine = listed.compute(start, stop, width), my_rest[start:stop]
+            for rows, others in (mine, np.arange(width)), (~mine, np.flatnonzero(their_rest[:width])):
+                if len(firsts := np.flatnonzero(rows)):
+                    tile[np.ix_(firsts, others)] = self._pairs(columns, firsts + start, others)
             return tile
 
         seconds = (
@@ -225,7 +249,7 @@ class HDAGBatch(Batch):
         return Tiles(
             compute,
             seconds + (listed.seconds if listed else 0),
-            row_bytes(self.plan, columns.tables, self.width),
+            row_bytes(self.plan, columns.tables, self.width, self.step),
         )
 
     def scorer(self, coefficients: Floats) -> Callable[[Self], Floats]:

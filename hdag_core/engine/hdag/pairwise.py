@@ -1,85 +1,28 @@
 """The HDAG kernel by recursion over pairs of nodes. docs/hdag.md gives the equations and their letters.
 
-The first graph's nodes are taken in order, each with a whole row of values against the second graph. A row
-is kept only while a later node needs it, in a place that `plan_rows` chose beforehand.
+One graph's nodes are taken in order, each with a whole row of values against a block of other graphs. A row
+is kept only while a later node needs it, in a place that `plans` chose beforehand.
 
-A value is a polynomial in feature size, held as `width` numbers: number k is for size k + 1, and `step` is 1.
-With no size limit there is one number, and `step` is 0.
+A value is a polynomial in feature size, held as `width` planes: plane k is for size k + 1, and `step` is 1.
+With no size limit there is one plane, and `step` is 0. Only the first `width - step` planes can still grow.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats, Ints, Records, compiled, inner, inner_allocating
-from hdag_core.engine.hdag.tables import NODES, SLOTS, AllGraphs, OneGraph, Tables, graph_at
+from hdag_core.engine.arrays import Floats, Ints, Records, compiled, inner
+from hdag_core.engine.hdag.blocks import BLOCK_CELLS, Block, block_of, bracket, lift, match, spread
+from hdag_core.engine.hdag.plans import INNER, KEPT, TIDY, TOP
+from hdag_core.engine.hdag.tables import NODES, SLOTS, AllGraphs, OneGraph, graph_at
 from hdag_core.engine.stopping import is_set
 from hdag_core.runtime import StopFlag
 
-# The rows of the node at hand. A container keeps the first three for those that contain it.
-E, L_UP, B_UP, L, LC, BD, B, MEMBERS_E, CL, DB = range(10)
-V, ONWARD, CHAINS = range(3)  # of a sweep: V, Λ'·U + (1 + V)·E, and V·E
-TOP, INNER, KEPT = range(3)
+# A node's rows, which it keeps for its containers: the two parts of E = HEADS + Λ·WHOLE, E itself, and V·E.
+HEADS, WHOLE, E, CHAINS = range(4)
+L, C, BRACKETS = range(3)  # the other rows of the node at hand
+V, ENDS, SLOT_E, SLOT_CHAINS, INSIDE = range(5)  # of a sweep: V, (1 + V)·E, and the rest by member slot
 
-
-class RowPlan(NamedTuple):
-    carry_row: Ints  # for each slot: where its successors find what it carries, or -1
-    kept_row: Ints  # for each node: where its containers find its rows, or -1
-    rows: Ints  # for each graph: how many rows of each kind it needs at once
-
-
-def row_bytes(plan: RowPlan, columns: Tables, width: int) -> float:
-    """The most memory that one pair can need."""
-    sizes = np.diff(columns.starts, axis=0).max(axis=0, initial=0)
-    rows = plan.rows[:, TOP] + 3 * plan.rows[:, KEPT] + 10
-    cells = rows * sizes[NODES] + (plan.rows[:, INNER] + 2) * (sizes[SLOTS] - sizes[NODES])
-    return 8.0 * width * int(cells.max(initial=0))
-
-
-@compiled
-def plan_rows(
-    starts: Ints, all_nodes: Records, attributes: Records, all_slots: Records, all_links: Records
-) -> tuple[Ints, Ints, Ints]:
-    carry_row, kept_row = np.empty(len(all_slots), np.int64), np.empty(len(all_nodes), np.int64)
-    rows = np.zeros((len(starts) - 1, 3), np.int64)
-    for graph in range(len(rows)):
-        nodes, _, slots, links = graph_at(graph, starts, all_nodes, attributes, all_slots, all_links)
-        count = len(nodes)
-        last_successor, last_container = np.zeros(len(slots), np.int64), np.zeros(count, np.int64)
-        for slot in range(len(slots)):
-            for link in links[slots[slot].first_link : slots[slot].end_link]:
-                last_successor[link.source] = slot
-        for node in range(count):
-            for slot in range(nodes[node].first_member, nodes[node].end_member):
-                member = nodes[slots[slot].node]
-                if member.first_member < member.end_member:  # a plain node's row is cheap to compute again
-                    last_container[slots[slot].node] = node
-        carried = carry_row[starts[graph, SLOTS] :]
-        rows[graph, TOP] = _share_rows(last_successor, 0, count, carried)
-        rows[graph, INNER] = _share_rows(last_successor, count, len(slots), carried)
-        rows[graph, KEPT] = _share_rows(last_container, 0, count, kept_row[starts[graph, NODES] :])
-    return carry_row, kept_row, rows
-
-
-@inner_allocating
-def _share_rows(last_use: Ints, first: int, end: int, row_of: Ints) -> int:
-    """Give each item a row that is free from its own turn to its last use (0: never used). Count the rows."""
-    # Rows are chained in lists: one of the free ones, and one for each turn of those that it frees.
-    freed_at, following = np.empty(end - first, np.int64), np.empty(end - first, np.int64)
-    freed_at[:] = -1
-    free, rows = -1, 0
-    for item in range(first, end):
-        row = freed_at[item - first]
-        while row >= 0:
-            following[row], free, row = free, row, following[row]
-        row_of[item] = -1
-        if last_use[item]:
-            if free < 0:
-                following[rows], free, rows = -1, rows, rows + 1
-            row, free = free, following[free]
-            following[row], freed_at[last_use[item] - first] = freed_at[last_use[item] - first], row
-            row_of[item] = row
-    return rows
+# The node at hand's rows, the kept ones, and a sweep and its carried rows: among nodes, then among slots.
+Scratch = tuple[Floats, Floats, Floats, Floats, Floats, Floats]
 
 
 @compiled
@@ -89,126 +32,152 @@ def pair_values(
     columns: AllGraphs,
     firsts: Ints,
     seconds: Ints,
+    paired: bool,
     width: int,
     step: int,
     relax: bool,
     stop: StopFlag,
 ) -> Floats:
-    """k(rows[firsts[i]], columns[seconds[i]]) for each i."""
-    values = np.empty(len(firsts))
-    for index in range(len(values)):
-        first = firsts[index]
-        carry_row, kept_row = plan[0][rows[0][first, SLOTS] :], plan[1][rows[0][first, NODES] :]
-        x, y = graph_at(first, *rows), graph_at(seconds[index], *columns)
-        needed, count, members = plan[2][first], len(y[0]), len(y[2]) - len(y[0])
-        values[index] = _pair(
-            x, y, carry_row, kept_row, step, relax,
-            np.empty((10, width, count)), np.empty((needed[KEPT], 3, width, count)),
-            np.empty((needed[TOP], width, count)), np.empty((needed[INNER], width, members)),
-            np.empty((3, width, max(count, members))), np.empty(count), stop,
+    """k(rows[firsts[i]], columns[seconds[j]]) for each i and j or, if `paired`, one column for j = i."""
+    values = np.zeros((len(firsts), 1 if paired else len(seconds)))
+    starts, end = columns[0], 0
+    while end < len(seconds) and not is_set(stop):
+        start, cells = end, 0
+        while end < len(seconds):
+            cells += width * (starts[seconds[end] + 1, SLOTS] - starts[seconds[end], SLOTS])
+            if end > start and (paired or cells > BLOCK_CELLS):
+                break
+            end += 1
+        block = block_of(columns, seconds[start:end])
+        count, members = len(block.owners), len(block.slot_nodes)
+        low, high = (start, end) if paired else (0, len(firsts))
+        top = inside = kept = 0
+        for first in firsts[low:high]:
+            needed = plan[2][first]
+            top, inside, kept = max(top, needed[TOP]), max(inside, needed[INNER]), max(kept, needed[KEPT])
+        totals, growing = np.empty(count), width - step
+        scratch = (
+            np.empty((3, width, count)), np.zeros((kept + 2, 4, width, count)),
+            np.empty((2, width, count)), np.empty((top, growing, count)),
+            np.empty((5, growing, members)), np.empty((inside, max(growing - step, 0), members)),
         )  # fmt: skip
+        for index in range(low, high):
+            first = firsts[index]
+            carry_row, kept_row = plan[0][rows[0][first, SLOTS] :], plan[1][rows[0][first, NODES] :]
+            x, tidy = graph_at(first, *rows), block.is_tidy and plan[2][first, TIDY] == 1
+            _meet(x, block, carry_row, kept_row, tidy, step, relax, scratch, totals, stop)
+            for node in range(count):
+                values[index, 0 if paired else start + block.owners[node]] += totals[node]
     return values
 
 
 @inner
-def _pair(
+def _meet(
     x: OneGraph,
-    y: OneGraph,
+    block: Block,
     carry_row: Ints,
     kept_row: Ints,
+    tidy: bool,
     step: int,
     relax: bool,
-    rows: Floats,
-    kept: Floats,
-    top_carry: Floats,
-    inner_carry: Floats,
-    sweep: Floats,
-    matches: Floats,
+    scratch: Scratch,
+    totals: Floats,
     stop: StopFlag,
-) -> float:
-    nodes, slots, others = x[0], x[2], y[0]
-    _, width, count = rows.shape
-    total = 0.0
+) -> None:
+    """For each node of the block, the value of the features that it shares with x and that end at it."""
+    rows, kept, sweep, carry, inner_sweep, inner_carry = scratch
+    nodes, slots, containers = x[0], x[2], len(block.skips)
+    width, growing, count = rows.shape[1], carry.shape[1], len(totals)
+    sums, spare = kept[len(kept) - 1], kept[len(kept) - 2]  # over members, and for a node that is not kept
+    inside = sums[CHAINS] if tidy else inner_sweep[INSIDE]  # what the node at hand puts in brackets
+    totals.fill(0.0)
     for q in range(len(nodes)):
         node = nodes[q]
         if is_set(stop):
-            break
-        if node.first_member < node.end_member:
-            rows[B:].fill(0.0)
+            return
+        weight, members = node.contains_weight, node.end_member - node.first_member
+        # With `relax`, brackets stand only around two or more members.
+        bracketed = range(step * relax, growing if members > relax else 0)
+        for k in range(growing if members else 0):
+            sums[HEADS, k, : containers if k else count].fill(0.0)
+            rows[C, k, :containers].fill(0.0)
+        for k in bracketed:
+            inside[k].fill(0.0)
         for slot in range(node.first_member, node.end_member):
             s = int(slots[slot].node)
             if is_set(stop):
-                return total
+                return
+            member = spare if kept_row[s] < 0 else kept[kept_row[s]]
             if kept_row[s] < 0:
-                _node_rows(x, s, y, matches, rows, step, relax)
-            member = rows if kept_row[s] < 0 else kept[kept_row[s]]
-            _extend(x, int(slot), carry_row, inner_carry, y, count, member[E], sweep, step)
-            for k in range(width):
-                for r in range(count):
-                    rows[MEMBERS_E, k, r] += member[E, k, r]
-                    rows[CL, k, r] += node.contains_weight * member[L_UP, k, r]
-                    rows[DB, k, r] += node.contains_weight * member[B_UP, k, r]
-                    for t in range(others[r].first_member - count, others[r].end_member - count):
-                        rows[B, k, r] += (
-                            node.contains_weight * others[r].contains_weight * sweep[CHAINS, k, t]
-                        )
-        _node_rows(x, q, y, matches, rows, step, relax)
-        _extend(x, q, carry_row, top_carry, y, 0, rows[E], sweep, step)
-        for k in range(width):
-            row_total = 0.0
-            for r in range(count):
-                row_total += rows[L, k, r] + sweep[CHAINS, k, r]
-            total += row_total
-            for kind in range(3 if kept_row[q] >= 0 else 0):
-                for r in range(count):
-                    kept[kept_row[q], kind, k, r] = rows[kind, k, r]
-    return total
+                _node_rows(x, s, block, rows, sums, member, step, relax)
+            planes = growing if nodes[s].first_member < nodes[s].end_member else min(growing, 1)
+            for k in range(planes if relax else 0):
+                _add(weight, member[HEADS, k], sums[HEADS, k, : containers if k else count])
+                _add(weight, member[WHOLE, k], rows[C, k, :containers])
+            elements, chains = member[E], member[CHAINS]
+            if not tidy and len(bracketed):
+                planes = min(planes, growing - step * relax)  # a chain has another element beside this one
+                elements, chains = inner_sweep[SLOT_E], inner_sweep[SLOT_CHAINS]
+                for k in range(planes):
+                    _gather(member[E, k], block.slot_nodes, elements[k])
+                _extend(
+                    x, int(slot), carry_row, inner_carry, block.within, elements[:planes], chains,
+                    inner_sweep, step,
+                )  # fmt: skip
+            for k in range(0 if relax else planes):
+                _add(weight, elements[k], inside[k])
+            for k in range(step, growing if slots[slot].first_link < slots[slot].end_link else 0):
+                _add(weight, chains[k], inside[k])
+        for k in bracketed:
+            bracket(block, inside[k], tidy, relax, rows[BRACKETS, 0, :containers])
+            _add(1.0, rows[BRACKETS, 0], rows[C, k, :containers])
+
+        mine = spare if kept_row[q] < 0 else kept[kept_row[q]]
+        planes = _node_rows(x, q, block, rows, sums, mine, step, relax)
+        for k in range(planes):
+            _add(1.0, rows[L, k], totals[: containers if k else count])
+        _extend(
+            x, q, carry_row, carry, block.along, mine[E, : min(planes, growing)], mine[CHAINS], sweep, step
+        )
+        for k in range(step, width if slots[q].first_link < slots[q].end_link else 0):
+            _add(1.0, mine[CHAINS, k], totals)
 
 
 @inner
 def _node_rows(
-    x: OneGraph, q: int, y: OneGraph, matches: Floats, rows: Floats, step: int, relax: bool
-) -> None:
-    """Fill E and L for node q. If it is a container, B, MEMBERS_E, CL and DB hold its members' sums."""
-    node, (others, other_attributes, slots, _) = x[0][q], y
-    _, width, count = rows.shape
-    is_container = node.first_member < node.end_member
-    matches.fill(0.0)
-    for mine in range(node.first_attribute, node.end_attribute):
-        key, weight = x[1][mine].key, x[1][mine].weight
-        for theirs in range(len(other_attributes)):
-            if other_attributes[theirs].key == key:
-                matches[other_attributes[theirs].node] += weight * other_attributes[theirs].weight
-    for k in range(width):  # upwards, since size k of C feeds size k + 1 of L
-        if k and not is_container:  # a plain node's elements have size 1
-            for r in range(count):
-                rows[E, k, r] = rows[L, k, r] = rows[L_UP, k, r] = rows[B_UP, k, r] = 0.0
-            continue
-        for r in range(count):
-            other = others[r]
-            d = lc = bd = b = c = cl = db = 0.0
-            for slot in range(other.first_member, other.end_member):
-                t = slots[slot].node
-                if relax:
-                    lc += other.contains_weight * (rows[L, k, t] + others[t].skip * rows[LC, k, t])
-                if is_container:
-                    d += other.contains_weight * rows[MEMBERS_E, k, t]
-                if is_container and relax:
-                    bd += other.contains_weight * others[t].skip * (rows[B, k, t] + rows[BD, k, t])
-            headed = rows[L, k, r] if k else matches[r]
-            if is_container:
-                b = rows[B, k, r]
-                if relax:
-                    cl, db = rows[CL, k, r], rows[DB, k, r]
-                c = b + node.contains_weight * d + bd + db
-                if not step:
-                    headed += matches[r] * c
-                elif k + 1 < width:
-                    rows[L, k + 1, r] = matches[r] * c
-            rows[L, k, r], rows[LC, k, r], rows[BD, k, r] = headed, lc, bd
-            rows[L_UP, k, r] = headed + node.skip * cl
-            rows[B_UP, k, r] = node.skip * (b + db)
-            rows[E, k, r] = headed + node.skip * cl + other.skip * (lc + node.skip * c)
+    x: OneGraph, q: int, block: Block, rows: Floats, sums: Floats, mine: Floats, step: int, relax: bool
+) -> int:
+    """Fill L and `mine` for node q, from a container's C in `rows` and CL in `sums`. Returns L's planes."""
+    node, skips, (_, width, count) = x[0][q], block.skips, rows.shape
+    is_container, skip, containers = node.first_member < node.end_member, node.skip, len(skips)
+    matches = rows[L, 0]
+    is_matched = match(x[1][node.first_attribute : node.end_attribute], block, matches)
+    planes = width if is_container else 1  # a plain node's elements have size 1
+    for k in range(planes):
+        size = containers if k else count
+        headed = rows[L, k, :size]
+        if is_container and k >= step:
+            contents, alone = rows[C, k - step], 1.0 - step
+            for r in range(containers):
+                headed[r] = matches[r] * (alone + contents[r])
+        if k == width - step:
+            break
+        heads, whole, elements = mine[HEADS, k, :size], mine[WHOLE, k, :containers], mine[E, k, :size]
+        if relax and is_matched:
+            lift(block, headed, whole)
+        else:
+            whole.fill(0.0)
+        if is_container:
+            _add(skip, rows[C, k], whole)
+            members = sums[HEADS, k]
+            for r in range(size):
+                elements[r] = heads[r] = headed[r] + skip * members[r]
+        else:
+            for r in range(size):
+                elements[r] = heads[r] = headed[r]
+        for r in range(containers):
+            elements[r] += skips[r] * whole[r]
+    return planes
 
 
 @inner
@@ -217,35 +186,55 @@ def _extend(
     slot: int,
     carry_row: Ints,
     carry: Floats,
-    y: OneGraph,
-    first: int,
+    edges: Records,
     elements: Floats,
+    chains: Floats,
     sweep: Floats,
     step: int,
 ) -> None:
-    """One row of V and U, against y's slots from `first` on. Leaves V·E in sweep[CHAINS]."""
-    _, width, count = carry.shape
-    here = x[2][slot]
-    others, _, other_slots, other_links = y
-    passing, row = x[0][here.node].passing, carry_row[slot]
-    for k in range(width):
+    """One row of V and U. If an edge leads to the slot, it sets `chains` to V·E."""
+    here, links, (_, growing, count) = x[2][slot], x[3], carry.shape
+    is_reached, row, passing = here.first_link < here.end_link, carry_row[slot], x[0][here.node].passing
+    for k in range(growing if is_reached else 0):
+        arrived = sweep[V, k]
+        _scale(links[here.first_link].weight, carry[carry_row[links[here.first_link].source], k], arrived)
+        for link in range(here.first_link + 1, here.end_link):
+            _add(links[link].weight, carry[carry_row[links[link].source], k], arrived)
+    for k in range(step, growing + step if is_reached else 0):
+        ending, before, last = chains[k], sweep[V, k - step], elements[0]
         for t in range(count):
-            sweep[V, k, t] = sweep[CHAINS, k, t] = 0.0
-        can_grow = k + step < width
-        for index in range(here.first_link, here.end_link if can_grow else 0):
-            weight, source = x[3][index].weight, carry_row[x[3][index].source]
+            ending[t] = before[t] * last[t]
+        for j in range(1, min(k + 1 - step, len(elements))):
+            before, last = sweep[V, k - step - j], elements[j]
             for t in range(count):
-                sweep[V, k, t] += weight * carry[source, k, t]
-        for j in range(k + 1 - step if here.first_link < here.end_link else 0):
+                ending[t] += before[t] * last[t]
+    for k in range(growing if row >= 0 else 0):
+        carried, has_chains = carry[row, k], is_reached and k >= step
+        carried.fill(0.0)
+        if has_chains and k < len(elements):
+            ends, ending, last = sweep[ENDS, 0], chains[k], elements[k]
             for t in range(count):
-                sweep[CHAINS, k, t] += sweep[V, j, t] * elements[k - step - j, other_slots[first + t].node]
-        if row < 0 or not can_grow:
-            continue
-        for t in range(count):
-            there, u = other_slots[first + t], 0.0
-            for index in range(there.first_link, there.end_link):
-                u += other_links[index].weight * sweep[ONWARD, k, other_links[index].source - first]
-            sweep[ONWARD, k, t] = (
-                others[there.node].passing * u + elements[k, there.node] + sweep[CHAINS, k, t]
-            )
-            carry[row, k, t] = passing * sweep[V, k, t] + u
+                ends[t] = ending[t] + last[t]
+            spread(edges, ends, carried)
+        elif has_chains or k < len(elements):
+            spread(edges, chains[k] if has_chains else elements[k], carried)
+        if is_reached:
+            _add(passing, sweep[V, k], carried)
+
+
+@inner
+def _gather(values: Floats, places: Records, gathered: Floats) -> None:
+    for index in range(len(places)):
+        gathered[index] = values[places[index]]
+
+
+@inner
+def _add(factor: float, values: Floats, sums: Floats) -> None:
+    for place in range(len(sums)):
+        sums[place] += factor * values[place]
+
+
+@inner
+def _scale(factor: float, values: Floats, products: Floats) -> None:
+    for place in range(len(products)):
+        products[place] = factor * values[place]

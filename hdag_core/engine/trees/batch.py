@@ -214,7 +214,7 @@ class TreeBatch(Batch):
         # With many outputs it is cheaper to hand each subtree's value to its holders, and weigh those.
         if len(index.members) * coefficients.shape[1] >= len(index.holders):
             return super().scorer(coefficients)
-        table, folded = WeightTable(self.counts.combined(coefficients.T)), index.folded(coefficients)
+        table, folded = WeightTable(self.counts.folded(coefficients)), index.folded(coefficients)
 
         def scores(rows: Self) -> Floats:
             sums = table.scores(rows.bases)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array, hstack, vstack
 
 from hdag_core.engine.arrays import Floats, Ints, Keys, offsets_of
 from hdag_core.engine.features.vectors import Features
@@ -55,6 +54,8 @@ class Listing:
 
     def __init__(self, parts: list[Features]) -> None:
         """Empties `parts` as it goes, to keep the peak of memory low."""
+        from scipy.sparse import csr_array, hstack, vstack
+
         vocabulary = Vocabulary.of(np.concatenate([part.keys for part in parts]), at_least=2)
         # Common features first, so that the weights that the solver reads most stay in the cache.
         order = np.argsort(-vocabulary.counts, kind="stable")

@@ -2,17 +2,19 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, hstack
 
 from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.learning.seeds import shuffler
 from hdag_core.learning.solvers.matrix import SOLVERS, check_size
 from hdag_core.runtime import announce, report
 from hdag_core.workers.arrays import Lent, shared
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 TOLERANCE = 0.2  # the span of the examples' errors, in units of the margin: about 0.1 either way
 MOST_PASSES = 2000
@@ -27,7 +29,9 @@ Rows = tuple[list[Lent], tuple[int, int]]  # a dense matrix or the three parts o
 class Vectors:
     """The examples' vectors: sparse columns, then dense ones."""
 
-    def __init__(self, sparse: csr_array | None, dense: NDArray[np.float32] | None) -> None:
+    def __init__(self, sparse: "csr_array | None", dense: NDArray[np.float32] | None) -> None:
+        from scipy.sparse import csr_array
+
         count = len(dense) if dense is not None else sparse.shape[0]  # type: ignore[union-attr]
         self.sparse = csr_array((count, 0)) if sparse is None else sparse
         # Moved once, and not for each machine.
@@ -45,6 +49,8 @@ class Vectors:
         self.width = self.sparse.shape[1] + self.dense.shape[1]
 
     def rows(self, indexes: Ints) -> Any:
+        from scipy.sparse import csr_array, hstack
+
         if not self.sparse.shape[1]:
             return self.dense[indexes].astype(np.float64)
         every = np.array_equal(indexes, np.arange(len(self.dense)))
@@ -164,6 +170,7 @@ def _fit(
 def _liblinear(
     options: dict[str, Any], rows: Rows, targets: Floats, costs: Floats
 ) -> tuple[Floats, float, int]:
+    from scipy.sparse import csr_array
     from sklearn import config_context
     from sklearn.svm import LinearSVC, LinearSVR
 
