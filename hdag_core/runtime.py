@@ -62,6 +62,7 @@ class MemoryTally:
 class Runtime:
     workers: int | None = None  # None: one thread a core
     cache: SelfKernelCache | None = None
+    cache_folder: str | None = None  # for analyses of texts. None: HDAG_CACHE_DIR; empty: none
     admit: Callable[[Cost], None] | None = None  # may raise, to refuse the step
     watch: Callable[[str, int, int], None] | None = None  # (step, done, total); may raise, to stop
     stop: StopFlag = field(

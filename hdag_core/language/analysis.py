@@ -1,12 +1,14 @@
 """Analysing each text once, in batches, however many mappings read it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from hdag_core.errors import InputError, ModelFileError
-from hdag_core.language.pipelines import ENGLISH, parse_texts
-from hdag_core.runtime import announce
+from hdag_core.language.disk_cache import DiskCache, cache_folder
+from hdag_core.language.pipelines import ENGLISH, parse_texts, pipeline_stamp
+from hdag_core.runtime import announce, keep_going
 from hdag_core.structures.base import Structure, convert_each, nfc
 from hdag_core.structures.inputs import wrong_shape
 from hdag_core.structures.parse import Parse
@@ -21,6 +23,7 @@ def analyse(inputs: Sequence[Structure], pipeline: str = ENGLISH, reader: str = 
     parses = analysed_once(
         {index: text for index, text in enumerate(texts) if given[index] is None},
         f"pipeline:{pipeline}",
+        lambda: pipeline_stamp(pipeline),
         lambda texts: parse_texts(texts, pipeline),
         Parse.to_json,
         Parse.from_json,
@@ -43,11 +46,15 @@ def texts_of(inputs: Sequence[Structure], reader: str) -> list[Text]:
 def analysed_once(
     texts: dict[int, Text],
     resource: str,
+    version: Callable[[], str],
     compute: Callable[[list[str]], Sequence[Analysis]],
     to_json: Callable[[Analysis], Any],
     from_json: Callable[[str, Any], Analysis],
 ) -> dict[int, Analysis]:
-    """What the resource makes of each text, by the input's index. Only new, distinct texts are computed."""
+    """What the resource makes of each text, by the input's index. Only new, distinct texts are computed.
+
+    `version` is for the cache on disk, and must differ whenever the resource could answer differently.
+    """
     waiting: dict[str, list[int]] = {}
     for index, text in texts.items():
         if resource in text.decoded:
@@ -61,16 +68,28 @@ def analysed_once(
             cause = error if type(error) is ValueError else "it holds values of the wrong kind"
             message = f"the stored analysis of a text is damaged ({cause}); copy the model again, or retrain"
             raise ModelFileError(message, (index,)) from None
+
+    def keep(content: str, result: Analysis, stored: Any) -> None:
+        for index in waiting.pop(content):
+            texts[index].decoded[resource], texts[index].analyses[resource] = result, stored
+
+    folder = cache_folder() if waiting else None
+    cache = DiskCache(folder, resource, version()) if folder else None
+    for content, stored in cache.get_many(waiting).items() if cache else ():
+        keep_going()
+        with suppress(ValueError):  # it is then analysed again
+            keep(content, from_json(content, stored), stored)
     try:
         results = compute(list(waiting)) if waiting else []
     except InputError as error:
         if error.location:
             error.location = (list(waiting.values())[int(error.location[0])][0],)
         raise
-    for indexes, result in zip(waiting.values(), results, strict=True):
-        stored = to_json(result)
-        for index in indexes:
-            texts[index].decoded[resource], texts[index].analyses[resource] = result, stored
+    new = dict(zip(waiting, map(to_json, results), strict=True))
+    for (content, stored), result in zip(new.items(), results, strict=True):
+        keep(content, result, stored)
+    if cache and new:
+        cache.set_many(new)
     return {index: text.decoded[resource] for index, text in texts.items()}
 
 

@@ -161,6 +161,7 @@ def embed(inputs: Sequence[Structure], name: str, style: Style = PLAIN) -> list[
     vectors = analysed_once(
         dict(enumerate(texts)),
         resource,
+        lambda: _fingerprint(name),
         lambda new: list(embed_texts(new, name, style)),
         _to_json,
         _from_json,
@@ -184,9 +185,13 @@ def is_embedding_name(name: str) -> bool:
 
 def embedding_versions(name: str) -> dict[str, str]:
     try:
-        return {f"embeddings:{name}": _VERSIONS.get(_key(name), lambda: fingerprint(*_files(name)))}
+        return {f"embeddings:{name}": _fingerprint(name)}
     except ResourceError:
         return {}
+
+
+def _fingerprint(name: str) -> str:
+    return _VERSIONS.get(_key(name), lambda: fingerprint(*_files(name)))
 
 
 def _key(name: str) -> tuple[str, str | None]:

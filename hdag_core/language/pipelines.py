@@ -5,8 +5,10 @@ import math
 import re
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -128,6 +130,24 @@ def pipeline_versions(name: str) -> dict[str, str]:
         f"pipeline:{name}": _version(configured("HDAG_PIPELINES").get(name), name),
     }
     return found if all(found.values()) else {}
+
+
+def pipeline_stamp(name: str) -> str:
+    """Its versions and the state of its files, since one that is trained again often keeps its version."""
+    return f"{pipeline_versions(name)} {_files_of(_source(name))}"
+
+
+@lru_cache(maxsize=256)
+def _files_of(source: str) -> list[tuple[str, int, int]]:
+    folders = [source]
+    if not Path(source).is_dir():
+        folders = []
+        with suppress(ImportError, ValueError):  # loading it will say what is wrong
+            folders = getattr(find_spec(source), "submodule_search_locations", None) or []
+    files = (path for folder in folders for path in Path(folder).rglob("*") if path.suffix != ".pyc")
+    return sorted(
+        (str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files if path.is_file()
+    )
 
 
 @lru_cache(maxsize=256)

@@ -42,7 +42,7 @@ def classify(
 ) -> None:
     """Give each input its label, its value or its rank."""
     check_output(output, model_file, file)
-    with working(workers):
+    with working(workers, data_options.cache_folder):
         model = load_model(model_file, data_options.encoding)
         data = read_data(file, data_options, kernel=model.kernel)
         if data_options.format is None:

@@ -56,7 +56,7 @@ def evaluate(
         check_output(plot, file, test)
     kernels = {given: parse_kernel(given) for given in kernel or ["hdag"]}
     results = {}
-    with working(options["workers"]):
+    with working(options["workers"], data_options.cache_folder):
         data, held_out = (
             read_data(file, data_options, task),
             read_data(test, data_options, task) if test else None,

@@ -43,7 +43,7 @@ def features(
         raise InputError("hashed columns have no names; give either --names or --n-features")
     check_output(output, file, fit)
     check_output(names, file, fit, output)
-    with working(workers):
+    with working(workers, data_options.cache_folder):
         chosen = parse_kernel(kernel)
         rows = read_item_data(file, data_options, chosen)
         known = read_item_data(fit, data_options, chosen) if fit else rows

@@ -1,10 +1,13 @@
 """The data and model files that commands read."""
 
+import os
 import sys
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
+
+from platformdirs import user_cache_dir
 
 from hdag_core import Collection, CollectionFileError
 from hdag_core.errors import InputError
@@ -14,7 +17,7 @@ from hdag_core.formats.models import is_svmlight_model, open_model
 from hdag_core.formats.reading import by_line, read_examples, suited_to, usable
 from hdag_core.kernels.base import Kernel
 from hdag_core.learning.model import Model
-from hdag_core.options import Option
+from hdag_core.options import Option, declared
 from hdag_core.search.database import SIGNATURE, Database
 from hdag_core.structures.base import Structure
 from service.cli.terminal import note
@@ -23,6 +26,13 @@ from service.cli.terminal import note
 @dataclass(frozen=True, kw_only=True)
 class DataOptions(ReadOptions):
     skip_invalid: Annotated[bool, Option("Report examples that cannot be used, and go on.")] = False
+    no_cache: Annotated[bool, Option("Neither read nor write the cache of parsed and embedded texts.")] = (
+        False
+    )
+
+    @property
+    def cache_folder(self) -> str:
+        return "" if self.no_cache else os.environ.get("HDAG_CACHE_DIR", user_cache_dir("hdag", False))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,8 +73,8 @@ def read_data(
 ) -> Data:
     """Read a file, or standard input for `-`. With a task, every example needs a label."""
     name, content = ("standard input", sys.stdin.buffer.read()) if str(path) == "-" else (str(path), path)
-    options = asdict(data_options)
-    on_invalid = report_skipped if options.pop("skip_invalid") else None
+    options = {name: getattr(data_options, name) for name in declared(ReadOptions)}
+    on_invalid = report_skipped if data_options.skip_invalid else None
     return Data(
         name, read_examples(content, task, kernel=kernel, name=name, on_invalid=on_invalid, **options)
     )

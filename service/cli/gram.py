@@ -52,7 +52,7 @@ def gram(
     check_output(output, file, columns)
     check_output(plot, file, columns)
     scheduler = options["scheduler"]
-    with working(options["workers"]):
+    with working(options["workers"], data_options.cache_folder):
         chosen = parse_kernel(kernel)
         rows = read_data(file, data_options, kernel=chosen)
         others = read_data(columns, data_options, kernel=chosen) if columns else rows

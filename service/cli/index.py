@@ -46,7 +46,7 @@ def index(
     check_output(output, file)
     if output.exists() and not append:
         raise InputError(f"{output} is there already; give --append to add to it, or remove it to start anew")
-    with working(workers):
+    with working(workers, data_options.cache_folder):
         if output.exists():
             with open_collection(output) as collection:
                 check_same_kernel(kernel, collection)

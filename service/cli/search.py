@@ -72,7 +72,7 @@ def search(
         "explain": explain,
         "with_input": True,
     }
-    with working(workers), open_collection(collection_file) as collection:
+    with working(workers, data_options.cache_folder), open_collection(collection_file) as collection:
         if queries:
             data = read_item_data(queries, data_options, collection.kernel)
             with data.by_line():
@@ -125,7 +125,10 @@ def duplicates(
     """List the pairs of items that are nearly the same. An item without an id is known by its line."""
     check_output(output, file)
     conditions = _where(where)
-    with working(options["workers"]), _as_collection(file, kernel, data_options) as collection:
+    with (
+        working(options["workers"], data_options.cache_folder),
+        _as_collection(file, kernel, data_options) as collection,
+    ):
         pairs = collection.duplicates(min_value, where=conditions, max_pairs=max_pairs, **options)
         groups = pairs.groups
         group_of = {id: number for number, group in enumerate(groups, 1) for id in group}

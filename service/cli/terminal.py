@@ -15,10 +15,10 @@ def note(message: str) -> None:
 
 
 @contextmanager
-def working(workers: int | None = None) -> Iterator[None]:
+def working(workers: int | None = None, cache_folder: str | None = None) -> Iterator[None]:
     """Run on this many threads and, on a terminal, show each long step as a bar."""
     if not sys.stderr.isatty():
-        with running(workers=workers):
+        with running(workers=workers, cache_folder=cache_folder):
             yield
         return
     from tqdm import tqdm
@@ -34,7 +34,7 @@ def working(workers: int | None = None) -> Iterator[None]:
         bars[0].update(done - bars[0].n)
 
     try:
-        with running(workers=workers, watch=watch):
+        with running(workers=workers, cache_folder=cache_folder, watch=watch):
             yield
     finally:
         for bar in bars:

@@ -37,7 +37,7 @@ def train(
     stem = "model" if str(file) == "-" else Path(file.name.removesuffix(".gz")).stem
     output = output or Path(f"{stem}.hdag")
     check_output(output, file)
-    with working(options["workers"]):
+    with working(options["workers"], data_options.cache_folder):
         chosen = parse_kernel(kernel)
         data = read_data(file, data_options, options["task"], chosen)
         _note_lookalikes(data)

@@ -281,7 +281,8 @@ def help_of(*command):
 
 
 def load_commands():
-    help_of()  # the subcommands are added when `main` runs
+    for name in cli.COMMANDS:
+        help_of(name)  # a command is added when it first runs
     return typer.main.get_command(cli.app)
 
 
