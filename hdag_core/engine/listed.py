@@ -8,7 +8,13 @@ import numpy as np
 
 from hdag_core.engine.arrays import Flags, Floats
 from hdag_core.engine.batch import Batch, weighted_sums
-from hdag_core.engine.features.index import INDEX_BYTES, INDEX_SECONDS, FeatureIndex, WeightTable
+from hdag_core.engine.features.index import (
+    INDEX_BYTES,
+    INDEX_SECONDS,
+    LOOKUP_SECONDS,
+    FeatureIndex,
+    WeightTable,
+)
 from hdag_core.engine.features.shared import SharedFeatures
 from hdag_core.engine.features.vectors import Features
 from hdag_core.engine.features.vocabulary import Vocabulary
@@ -60,7 +66,7 @@ class FeatureBatch(Batch):
             shared = SharedFeatures(self.listed)
             return with_diagonal(Tiles(shared.products, shared.row_seconds * self.size), self.squares)
         index = columns.index
-        seconds = index.row_seconds * self.size + 1e-8 * len(self.listed.keys)
+        seconds = index.row_seconds * self.size + LOOKUP_SECONDS * len(self.listed.keys)
         return Tiles(partial(index.products, self.listed), seconds)
 
     def scorer(self, coefficients: Floats) -> Callable[[Self], Floats]:

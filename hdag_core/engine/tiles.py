@@ -49,6 +49,15 @@ def with_diagonal(tiles: Tiles, diag: Floats) -> Tiles:
     return Tiles(compute, tiles.seconds, tiles.memory)
 
 
+@compiled
+def mirrored(tile: Floats, start: int) -> Floats:
+    """Fill in what lies above the diagonal, in a Gram matrix's tile that ends where the diagonal does."""
+    for row in range(len(tile)):
+        for column in range(row):
+            tile[column, start + row] = tile[row, start + column]
+    return tile
+
+
 class Banded(Protocol):
     """Work on a matrix that can be pickled, and so sent to any site."""
 

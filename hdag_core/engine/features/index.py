@@ -11,6 +11,7 @@ DENSE_SHARE = 0.15  # a feature in more of the columns than this is cheaper in t
 DENSE_FROM = 32  # columns; with fewer, BLAS gains nothing
 DENSE_CELLS = 32_000_000
 INDEX_SECONDS = 40e-9  # for each feature of each input
+LOOKUP_SECONDS = 15e-9  # for each feature of each row
 INDEX_BYTES = 28
 
 POSTING = np.dtype([("column", "u4"), ("weight", "f8")])

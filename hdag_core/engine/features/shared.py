@@ -11,9 +11,10 @@ from hdag_core.engine.arrays import Floats, Ints, Keys, Records, compiled, prefe
 from hdag_core.engine.features.index import POSTING, dense_from, row_seconds
 from hdag_core.engine.features.vectors import Features
 from hdag_core.engine.features.vocabulary import KEYS_A_BUCKET, KEYS_A_TASK, Buckets
+from hdag_core.engine.tiles import mirrored
 from hdag_core.runtime import announce, run_all, spans
 
-SORTING_SECONDS = 25e-9  # for each feature of each input
+SORTING_SECONDS = 30e-9  # for each feature of each input
 SORTING_BYTES = 32
 BAND_CELLS, BAND_ROWS = 1_000_000, 128  # a band's rows are filled together, so they should fit in the cache
 AHEAD = 12  # visits between asking for memory and reading it
@@ -56,9 +57,7 @@ class SharedFeatures:
         first, end = start >> self.shift, ((stop - 1) >> self.shift) + 1
         for postings, visits, bands in self.parts:
             _add_visits(postings, visits[bands[first] : bands[end]], lower, start, tile)
-        if lower:
-            _mirror(tile, start)
-        return np.ascontiguousarray(tile[:, :width])
+        return np.ascontiguousarray((mirrored(tile, start) if lower else tile)[:, :width])
 
 
 def _grouped(features: Features) -> list[tuple[Records, Ints]]:
@@ -189,10 +188,3 @@ def _add_visits(postings: Records, visits: Records, lower: bool, first_row: int,
             place += four
         for rest in range(place, np.uint64(stop)):
             cells[at + postings[rest].column] += weight * postings[rest].weight
-
-
-@compiled
-def _mirror(tile: Floats, start: int) -> None:
-    for row in range(len(tile)):
-        for column in range(row):
-            tile[column, start + row] = tile[row, start + column]

@@ -7,25 +7,27 @@ import numpy as np
 
 from hdag_core.engine.arrays import Flags, Floats, Ints, offsets_of
 from hdag_core.engine.batch import Batch
-from hdag_core.engine.features.index import INDEX_SECONDS
+from hdag_core.engine.features.index import INDEX_SECONDS, LOOKUP_SECONDS
+from hdag_core.engine.features.shared import SORTING_SECONDS
 from hdag_core.engine.features.vectors import Features
 from hdag_core.engine.hdag.listing import FEATURES, STEPS, count_entries, list_features
 from hdag_core.engine.hdag.merging import merged
-from hdag_core.engine.hdag.pairwise import pair_values
+from hdag_core.engine.hdag.pairwise import ALL, LOWER, PAIRED, pair_values
 from hdag_core.engine.hdag.plans import RowPlan, plan_rows, row_bytes
-from hdag_core.engine.hdag.tables import AllGraphs, Tables
+from hdag_core.engine.hdag.tables import ATTRIBUTES, AllGraphs, Tables
 from hdag_core.engine.listed import FeatureBatch
-from hdag_core.engine.tiles import TILE_SECONDS, Tiles, with_diagonal
+from hdag_core.engine.tiles import TILE_SECONDS, Tiles, mirrored, with_diagonal
 from hdag_core.errors import LimitError
 from hdag_core.lazy import lazy
 from hdag_core.runtime import announce, check_stop, current, run_all, spans
 
 HDAGRoute = Literal["cheapest", "listed", "pairwise"]
 
-LISTING_SECONDS = 10e-9  # a step
-LISTING_SET_UP_SECONDS = 1e-4
+LISTING_SECONDS = np.array([15e-9, 10e-9, 1.5e-9])  # for each feature, part and step
+LISTING_SET_UP_SECONDS = 2e-4
+BLOCK_SECONDS = 3e-6, 1e-7  # to prepare a graph as a column of the recursion, and each of its nodes
 MOST_STEPS = 2e6  # for one graph
-ALWAYS_LISTED_STEPS = 4000  # a self-kernel of so few is not worth setting up the recursion
+ALWAYS_LISTED_STEPS = 4000  # a self-kernel of more comes from the recursion
 SMALLEST_VALUE = 1e-290
 # Merged attributes cost a listing of their own, which only enough graphs with enough features repay.
 MERGED_FROM, MERGED_FROM_STEPS = 32, 1500
@@ -57,9 +59,21 @@ class HDAGBatch(Batch):
     @lazy
     def bulk(self) -> Floats:
         """For each graph, a figure whose product with another's is the seconds that the pair takes."""
-        rows = (self.tables.starts[1:] - self.tables.starts[:-1]) @ np.array([1.0, 0.2, 1.0, 0.3])
-        bulk: Floats = (rows + 4) * (2.5e-9 + self.width * (1.4e-9 + 4e-11 * self.width)) ** 0.5
+        growing = self.width - 1 if self.step else 1.5
+        cell_seconds = 0.6e-9 + growing * (2.7e-9 + 4e-11 * growing)
+        # The rows of a large graph outgrow the processor's cache.
+        bulk: Floats = self.nodes * np.maximum(self.nodes / 50, 1) ** 0.08 * cell_seconds**0.5
         return bulk
+
+    @lazy
+    def nodes(self) -> Floats:
+        """Each graph's size, as the nodes of a tree that would cost as much."""
+        nodes: Floats = (self.tables.starts[1:] - self.tables.starts[:-1]) @ np.array([0.5, 0.1, 0.1, 0.2])
+        return nodes
+
+    @property
+    def block_seconds(self) -> Floats:
+        return BLOCK_SECONDS[0] + BLOCK_SECONDS[1] * self.nodes
 
     @lazy
     def counts(self) -> Floats:
@@ -98,13 +112,19 @@ class HDAGBatch(Batch):
         listable[order[np.cumsum(features[order]) <= self.budget]] = True
         return listable
 
-    def _listing_seconds(self) -> float:
+    def _listing_seconds(self, indexing: float) -> float:
+        """`indexing` is what each distinct feature of each graph costs once it is listed."""
         if "listed" in self.__dict__:
             return 0.0
         counts = self.counts[self.listable].sum(axis=0)
-        return float(
-            LISTING_SET_UP_SECONDS + LISTING_SECONDS * counts[STEPS] + INDEX_SECONDS * counts[FEATURES]
-        )
+        distinct = counts[FEATURES] * self._variety()
+        return float(LISTING_SET_UP_SECONDS + counts @ LISTING_SECONDS + indexing * distinct)
+
+    def _variety(self) -> float:
+        """About what share of a graph's features are distinct, judged by the largest one's attributes."""
+        largest = int(np.where(self.listable, self.counts[:, FEATURES], -1).argmax())
+        keys = self.tables.attributes["key"][slice(*self.tables.starts[largest : largest + 2, ATTRIBUTES])]
+        return float((len(set(keys.tolist())) / max(len(keys), 1)) ** 1.5)
 
     def _prefers_pairs(self, columns: Self) -> bool:
         if self.route != "cheapest":
@@ -112,7 +132,10 @@ class HDAGBatch(Batch):
         if self.bulk.sum() * columns.bulk.sum() < LISTING_SET_UP_SECONDS:
             return True
         saved = self.bulk[self.listable].sum() * columns.bulk[columns.listable].sum()
-        return bool(saved <= self._listing_seconds() + columns._listing_seconds())
+        if columns is self:
+            return bool(saved * (1 + 1 / self.size) / 2 <= self._listing_seconds(SORTING_SECONDS))
+        saved += columns.block_seconds[columns.listable].sum()
+        return bool(saved <= self._listing_seconds(LOOKUP_SECONDS) + columns._listing_seconds(INDEX_SECONDS))
 
     # The listed route
 
@@ -123,11 +146,12 @@ class HDAGBatch(Batch):
 
     def _list(self, chosen: Flags | None) -> Features:
         counts = self.counts if chosen is None else np.where(chosen[:, None], self.counts, 0.0)
-        features, _, steps = self.totals if chosen is None else counts.sum(axis=0)
-        announce("listing features", LISTING_SECONDS * steps, 16 * features)
+        totals = self.totals if chosen is None else counts.sum(axis=0)
+        features, seconds = totals[FEATURES], float(LISTING_SECONDS @ totals)
+        announce("listing features", seconds, 16 * features)
         keys, weights = np.empty(int(features), np.uint64), np.empty(int(features))
         lengths = np.zeros(self.size, np.int64)
-        runs = spans(self.size, _run_length(self.size, 20 * LISTING_SECONDS * steps))
+        runs = spans(self.size, _run_length(self.size, 20 * seconds))
         room = offsets_of(counts[:, FEATURES].astype(np.int64)) if len(runs) > 1 else [0]
 
         def work(run: tuple[int, int]) -> slice:
@@ -160,8 +184,8 @@ class HDAGBatch(Batch):
     def plan(self) -> RowPlan:
         return RowPlan(*plan_rows(*self.arrays))
 
-    def _pairs(self, columns: Self, firsts: Ints, seconds: Ints, paired: bool = False) -> Floats:
-        options = paired, self.width, self.step, self.relax, current().stop
+    def _pairs(self, columns: Self, firsts: Ints, seconds: Ints, which: int = ALL) -> Floats:
+        options = which, self.width, self.step, self.relax, current().stop
         values = pair_values(self.arrays, self.plan[:], columns.arrays, firsts, seconds, *options)
         check_stop()
         return values
@@ -177,16 +201,14 @@ class HDAGBatch(Batch):
 
     def _self_kernels_by_either_route(self) -> Floats:
         # Each graph's route depends on that graph alone, so a cached value is the value computed anew.
-        worthwhile = np.maximum(self.bulk**2 / LISTING_SECONDS, ALWAYS_LISTED_STEPS)
-        by_listing = self.counts[:, STEPS] <= {"listed": MOST_STEPS, "pairwise": -1}.get(
-            self.route, worthwhile
-        )
+        most = {"listed": MOST_STEPS, "pairwise": -1, "cheapest": ALWAYS_LISTED_STEPS}[self.route]
+        by_listing = self.counts[:, STEPS] <= most
         if "listed" in self.__dict__ and self.all_listable:
             values = self.listed.listed.squares()
         else:
             values = self._list(by_listing).squares() if by_listing.any() else np.zeros(self.size)
         if len(graphs := np.flatnonzero(~by_listing)):
-            seconds = float(np.square(self.bulk[graphs]).sum())
+            seconds = float((self.bulk**2 + self.block_seconds)[graphs].sum())
             # At least two a task, so that the tables of two huge graphs are not held at once.
             runs = [
                 graphs[a:b] for a, b in spans(len(graphs), max(2, _run_length(len(graphs), 10 * seconds)))
@@ -196,7 +218,7 @@ class HDAGBatch(Batch):
                 "self-kernels", seconds, at_once * row_bytes(self.plan, self.tables, self.width, self.step)
             )
             parts = run_all(
-                "self-kernels", lambda run: self._pairs(self, run, run, paired=True)[:, 0], runs, seconds
+                "self-kernels", lambda run: self._pairs(self, run, run, PAIRED)[:, 0], runs, seconds
             )
             values[graphs] = np.concatenate(parts)
         return values
@@ -236,7 +258,9 @@ class HDAGBatch(Batch):
 
         def compute(start: int, stop: int, width: int) -> Floats:
             if not listed:
-                return self._pairs(columns, np.arange(start, stop), np.arange(width))
+                lower = columns is self and width == stop
+                tile = self._pairs(columns, np.arange(start, stop), np.arange(width), LOWER if lower else ALL)
+                return mirrored(tile, start) if lower else tile
             tile, mine = listed.compute(start, stop, width), my_rest[start:stop]
             for rows, others in (mine, np.arange(width)), (~mine, np.flatnonzero(their_rest[:width])):
                 if len(firsts := np.flatnonzero(rows)):

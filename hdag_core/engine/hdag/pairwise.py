@@ -16,6 +16,9 @@ from hdag_core.engine.hdag.tables import NODES, SLOTS, AllGraphs, OneGraph, grap
 from hdag_core.engine.stopping import is_set
 from hdag_core.runtime import StopFlag
 
+# Every pair; those whose row is not before its column; or one column of values, for j = i.
+ALL, LOWER, PAIRED = range(3)
+
 # A node's rows, which it keeps for its containers: the two parts of E = HEADS + Λ·WHOLE, E itself, and V·E.
 HEADS, WHOLE, E, CHAINS = range(4)
 L, C, BRACKETS = range(3)  # the other rows of the node at hand
@@ -32,13 +35,14 @@ def pair_values(
     columns: AllGraphs,
     firsts: Ints,
     seconds: Ints,
-    paired: bool,
+    which: int,
     width: int,
     step: int,
     relax: bool,
     stop: StopFlag,
 ) -> Floats:
-    """k(rows[firsts[i]], columns[seconds[j]]) for each i and j or, if `paired`, one column for j = i."""
+    """k(rows[firsts[i]], columns[seconds[j]]), for the pairs that `which` names."""
+    paired = which == PAIRED
     values = np.zeros((len(firsts), 1 if paired else len(seconds)))
     starts, end = columns[0], 0
     while end < len(seconds) and not is_set(stop):
@@ -63,6 +67,8 @@ def pair_values(
         )  # fmt: skip
         for index in range(low, high):
             first = firsts[index]
+            if which == LOWER and first < seconds[start]:
+                continue
             carry_row, kept_row = plan[0][rows[0][first, SLOTS] :], plan[1][rows[0][first, NODES] :]
             x, tidy = graph_at(first, *rows), block.is_tidy and plan[2][first, TIDY] == 1
             _meet(x, block, carry_row, kept_row, tidy, step, relax, scratch, totals, stop)

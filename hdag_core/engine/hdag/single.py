@@ -7,7 +7,7 @@ import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints, Keys, compiled
 from hdag_core.engine.features.vectors import Features, row_squares
-from hdag_core.engine.hdag.batch import ALWAYS_LISTED_STEPS, LISTING_SECONDS, SMALLEST_VALUE, HDAGBatch
+from hdag_core.engine.hdag.batch import ALWAYS_LISTED_STEPS, SMALLEST_VALUE, HDAGBatch
 from hdag_core.engine.hdag.listing import FEATURES, STEPS, count_entries, list_features
 from hdag_core.engine.hdag.tables import (
     ATTRIBUTE,
@@ -28,6 +28,7 @@ from hdag_core.lazy import lazy
 from hdag_core.runtime import announce
 
 MOST_BYTES = 20_000  # of the packed graph, times max_size
+LISTING_SECONDS_AT_MOST = 4e-5
 
 
 def is_small(packed: bytes, max_size: int | None) -> bool:
@@ -48,7 +49,7 @@ class SingleGraphBatch(HDAGBatch):
     @lazy
     def _at_once(self) -> tuple[Features, Floats] | None:
         """The features and the self-kernel, unless there are too many or it is out of range."""
-        announce("listing features", LISTING_SECONDS * ALWAYS_LISTED_STEPS)
+        announce("listing features", LISTING_SECONDS_AT_MOST)
         words = np.frombuffer(self.packed, np.int64)
         offsets, keys, weights, squares = _list_one(words, self.skip, self.width, self.step, self.relax)
         return (Features(offsets, keys, weights), squares) if SMALLEST_VALUE <= squares[0] < np.inf else None
