@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.common import met, trec
 from benchmarks.serving import KERNEL, Connection, encoded, serving, train_trec
 
-TARGETS = {"/classify": ("/livez", 3), "/explain": ("/kernel", 5)}
+TARGETS = {"/classify": ("/livez", 2), "/explain": ("/kernel", 5)}
 
 
 def requests_for(graphs):

@@ -3,8 +3,8 @@
 A caller sets these once, with `running(...)`, and every layer below finds them here.
 """
 
-from collections import abc, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -29,9 +29,12 @@ Result = TypeVar("Result")
 class SelfKernelCache(Protocol):
     """Remembers k(x, x). It may forget at any time, and never raises."""
 
+    def lookup_seconds(self, count: int) -> float: ...
+
     def get_many(self, keys: Sequence[str]) -> list[float | None]: ...
 
-    def set_many(self, values: abc.Mapping[str, float]) -> None: ...
+    def set_many(self, entries: Iterable[tuple[str, float]]) -> None:
+        """It may read them later, in another thread."""
 
 
 @dataclass(frozen=True)

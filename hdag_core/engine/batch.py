@@ -31,6 +31,10 @@ class Batch(ABC):
         Keep an index of the columns on `columns`: a model meets its support inputs again and again.
         """
 
+    def self_kernel_seconds(self) -> float:
+        """What a cache could save of `diag`, if that is known."""
+        return np.inf
+
     def scorer(self, coefficients: Floats) -> Callable[[Self], Floats]:
         """A function from rows to k(rows, self) @ coefficients. Override it to fold the sum in advance."""
         return lambda rows: weighted_sums(rows, self, coefficients)

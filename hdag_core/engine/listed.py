@@ -44,6 +44,9 @@ class FeatureBatch(Batch):
     def self_kernels(self) -> Floats:
         return self.squares
 
+    def self_kernel_seconds(self) -> float:
+        return 1e-9 * len(self.listed.keys)
+
     def rescaled(self) -> Self:
         extreme = (self.squares < 1 / MODERATE) | (self.squares > MODERATE)
         if not extreme.any():

@@ -7,7 +7,8 @@ trial. As soon as it proves to be more than tiny, it is begun again in a thread,
 import asyncio
 import contextvars
 import gc
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 
@@ -57,6 +58,7 @@ class Dispatcher:
         failed: Callable[[Exception], Reply],
     ) -> None:
         self.settings, self.capacity, self.cache, self.failed = settings, capacity, cache, failed
+        self.cache_on_loop = _WriteOnly(cache) if settings.redis_url else None
         self.threads = ThreadPoolExecutor(settings.max_large_requests + SMALL_REQUEST_THREADS, "request")
         self.ready = asyncio.Event()  # requests wait for it
 
@@ -66,7 +68,7 @@ class Dispatcher:
             return await self._in_thread(client, step, None)
         content = await client.body(None)
         try:
-            with running(admit=_Trial(), workers=1):
+            with running(admit=_Trial(), workers=1, cache=self.cache_on_loop):
                 return step(content, None)
         except _NeedsThread:
             pass
@@ -133,6 +135,19 @@ class _Trial:
         self.seconds += cost.seconds
         if self.seconds > TRIAL_SECONDS or cost.memory > TRIAL_MEMORY:
             raise _NeedsThread
+
+
+class _WriteOnly:
+    """The cache, for the event loop. A value that is worth waiting for ends the trial by its cost."""
+
+    def __init__(self, cache: SelfKernelCache) -> None:
+        self.set_many = cache.set_many
+
+    def lookup_seconds(self, count: int) -> float:
+        return math.inf
+
+    def get_many(self, keys: Sequence[str]) -> list[float | None]:
+        raise _NeedsThread
 
 
 def leave_event_loop() -> None:

@@ -65,7 +65,6 @@ class Computation:
     body: type[BaseModel] | None  # None: the bytes of an uploaded file, or no body
     changes_models: bool
     may_be_job: bool
-    shares_self_kernels: bool
     may_wait: bool
 
     async def handle(self, request: Request) -> Response:
@@ -79,12 +78,7 @@ class Computation:
         if length > (limit := getattr(service.settings, setting)):
             raise bodies.too_large(f"{length:,}", limit, setting)
         as_job = self.may_be_job and b"prefer" in headers and prefers(request, "respond-async")
-        needs_thread = (
-            as_job
-            or self.changes_models
-            or self.may_wait
-            or (self.shares_self_kernels and service.cache.shared)
-        )
+        needs_thread = as_job or self.changes_models or self.may_wait
         step = partial(self._submit if as_job else self._answer, request)
         return cast(
             Response,
@@ -135,7 +129,6 @@ def computation(
     method: str = "POST",
     changes_models: bool = False,
     may_be_job: bool = False,
-    shares_self_kernels: bool = False,
     may_wait: bool = False,
     in_path: abc.Mapping[str, Any] = {},
     **openapi: Any,
@@ -143,16 +136,13 @@ def computation(
     """Add a route, `def name(body: SomeBody, call: TheCall)`, which returns JSON data or a Response.
 
     It may be started twice (see `dispatch`), unless it `changes_models` or collections, or `may_wait` for a
-    disk. With `shares_self_kernels` even a tiny request goes through Redis. `reply`, the schemas of what is
-    `in_path` and the other arguments are for the OpenAPI document.
+    disk. `reply`, the schemas of what is `in_path` and the other arguments are for the OpenAPI document.
     """
 
     def add(endpoint: Endpoint) -> Endpoint:
         body = get_type_hints(endpoint)["body"]
         schema = body if isinstance(body, type) and issubclass(body, BaseModel) else None
-        runner = Computation(
-            endpoint, path, schema, changes_models, may_be_job, shares_self_kernels, may_wait
-        )
+        runner = Computation(endpoint, path, schema, changes_models, may_be_job, may_wait)
 
         class ComputedRoute(APIRoute):
             def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:

@@ -4,8 +4,8 @@ import logging
 import struct
 import threading
 import time
-from collections import abc
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from queue import Full, Queue
 
 from cachetools import TTLCache
 from redis import ResponseError
@@ -16,6 +16,10 @@ from service import metrics
 from service.redis_client import PREFIX, PROBE_KEYS, client_for
 
 PROBE_SECONDS = 1.0
+KEY_SECONDS = 2e-5  # mostly for the input's digest
+ROUND_TRIP_SECONDS = 5e-4
+GATHERING_SECONDS = 0.05  # so that many requests' values go in one round trip
+MOST_WAITING = 5000  # calls whose values are yet to be written
 KEYS_AT_ONCE = 2000
 LOCAL_ENTRIES = 100_000  # about 35 MB
 _DOUBLE = struct.Struct("<d")
@@ -31,29 +35,33 @@ def _counted(values: list[float | None]) -> list[float | None]:
 
 
 class LocalCache:
-    shared = False
     state = "in-process"
 
     def __init__(self, seconds: int) -> None:
         self._values: TTLCache[str, float] = TTLCache(LOCAL_ENTRIES, seconds)
         self._lock = threading.Lock()
 
+    def lookup_seconds(self, count: int) -> float:
+        return 0.0  # a value that is computed needs its key too, to be stored
+
     def get_many(self, keys: Sequence[str]) -> list[float | None]:
         with self._lock:
             return _counted([self._values.get(key) for key in keys])
 
-    def set_many(self, values: abc.Mapping[str, float]) -> None:
+    def set_many(self, entries: Iterable[tuple[str, float]]) -> None:
         with self._lock:
-            self._values.update(values)
+            self._values.update(entries)
 
 
 class RedisCache:
-    """After one failure requests leave Redis alone, until a thread of its own finds it answering again."""
+    """No request waits for a write. After one failure none reads either, until Redis answers again."""
 
     def __init__(self, url: str, seconds: int) -> None:
         self._redis = client_for(url)
         self._seconds = seconds
         self._down = threading.Lock()  # held for as long as Redis is
+        self._waiting: Queue[Iterable[tuple[str, float]]] = Queue(MOST_WAITING)
+        threading.Thread(target=self._write_behind, name="redis-writer", daemon=True).start()
 
     @property
     def shared(self) -> bool:
@@ -62,6 +70,9 @@ class RedisCache:
     @property
     def state(self) -> str:
         return "redis" if self.shared else "redis-unreachable"
+
+    def lookup_seconds(self, count: int) -> float:
+        return ROUND_TRIP_SECONDS + KEY_SECONDS * count
 
     def get_many(self, keys: Sequence[str]) -> list[float | None]:
         values: list[float | None] = [None] * len(keys)
@@ -73,9 +84,24 @@ class RedisCache:
             self._failed(error)
         return _counted(values)
 
-    def set_many(self, values: abc.Mapping[str, float]) -> None:
-        items = list(values.items())
+    def set_many(self, entries: Iterable[tuple[str, float]]) -> None:
         try:
+            if self.shared:
+                self._waiting.put_nowait(entries)
+        except Full:
+            metrics.CACHE_ERRORS.inc()
+
+    def _write_behind(self) -> None:
+        while True:
+            calls = [self._waiting.get()]
+            time.sleep(GATHERING_SECONDS)
+            calls += [self._waiting.get() for _ in range(self._waiting.qsize())]
+            self._write(calls)
+            calls.clear()  # they hold the requests' inputs
+
+    def _write(self, calls: list[Iterable[tuple[str, float]]]) -> None:
+        try:
+            items = list({key: value for entries in calls for key, value in entries}.items())
             for start, stop in spans(len(items), KEYS_AT_ONCE) if self.shared else ():
                 batch = self._redis.pipeline(transaction=False)
                 for key, value in items[start:stop]:

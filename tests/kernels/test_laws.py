@@ -86,6 +86,9 @@ class DictCache(dict):
     def get_many(self, keys):
         return [self.get(key) for key in keys]
 
+    def lookup_seconds(self, count):
+        return -1
+
     set_many = dict.update
 
 

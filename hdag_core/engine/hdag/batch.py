@@ -199,6 +199,9 @@ class HDAGBatch(Batch):
             self._refuse_underflow(values)
         return values
 
+    def self_kernel_seconds(self) -> float:
+        return float(self.bulk @ self.bulk + self.block_seconds.sum())
+
     def _self_kernels_by_either_route(self) -> Floats:
         # Each graph's route depends on that graph alone, so a cached value is the value computed anew.
         most = {"listed": MOST_STEPS, "pairwise": -1, "cheapest": ALWAYS_LISTED_STEPS}[self.route]

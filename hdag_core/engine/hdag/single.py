@@ -54,6 +54,9 @@ class SingleGraphBatch(HDAGBatch):
         offsets, keys, weights, squares = _list_one(words, self.skip, self.width, self.step, self.relax)
         return (Features(offsets, keys, weights), squares) if SMALLEST_VALUE <= squares[0] < np.inf else None
 
+    def self_kernel_seconds(self) -> float:
+        return 0.0 if self._at_once else super().self_kernel_seconds()
+
     @property
     def all_listable(self) -> bool:
         return bool(self._at_once) or super().all_listable

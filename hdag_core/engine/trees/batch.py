@@ -95,7 +95,7 @@ class Meeting:
         counters = (self.arity, self.longest, groups, len(index.link_starts), groups, self.longest)
         scratch = (
             stack,
-            *map(np.zeros, (self.largest, len(index.members), self.slots + 1, self.table)),
+            *map(np.zeros, (self.largest, len(index.members), self.slots + 2, self.table)),
             np.empty(self.arity, CHILD),
             *(np.zeros(length, np.int64) for length in counters),
         )

@@ -75,14 +75,14 @@ def partial_excess(
                 ending *= 1 + gap * open_[slot]
             excess[parent] += mu * ending
             if goes_on:
-                # The next slot takes a 0 if it is another member's: cheaper than a mispredicted branch.
+                # The next two slots take a 0 if they are another member's, which spares a branch.
                 ending *= undo * min(later, 1)
                 open_[slot + np.uint64(1)] += ending
-                while later > 1:
-                    later -= 1
-                    slot += np.uint64(1)
+                ending *= decay * (later > 1)
+                open_[slot + np.uint64(2)] += ending
+                for further in range(np.uint64(3), np.uint64(later + 1)):
                     ending *= decay
-                    open_[slot + np.uint64(1)] += ending
+                    open_[slot + further] += ending
         opened |= goes_on and first < end
         gap *= decay
     return opened

@@ -102,23 +102,23 @@ def _fit(
     """Most problems are solved here within a moment. One that is not is begun again in a worker."""
     steps = max(MOST_STEPS, 200 * len(values))
     trial = min(steps, TRIAL_CELLS // max(len(values), 100))
-    fitted = _libsvm(values, targets, costs, epsilon, trial) if trial >= len(values) else None
+    fitted = _libsvm(values, targets, costs, epsilon, trial, False) if trial >= len(values) else None
     if fitted is None and trial < steps:
-        fitted = SOLVERS.call(_libsvm, gram(), targets, costs, epsilon, steps)
+        fitted = SOLVERS.call(_libsvm, gram(), targets, costs, epsilon, steps, True)
     if fitted is None:
         raise _not_converged()
     return fitted
 
 
 def _libsvm(
-    gram: Any, targets: np.ndarray, costs: Floats, epsilon: float | None, steps: int
+    gram: Any, targets: np.ndarray, costs: Floats, epsilon: float | None, steps: int, shrinking: bool
 ) -> Fitted | None:
-    """Regression if there is an epsilon. None if the steps did not suffice."""
+    """Regression if there is an epsilon. None if the steps did not suffice. `shrinking` pays in long runs."""
     from sklearn import config_context
     from sklearn.svm import SVC, SVR
 
     machine = SVC() if epsilon is None else SVR(epsilon=epsilon)
-    machine.set_params(kernel="precomputed", tol=TOLERANCE, max_iter=steps)
+    machine.set_params(kernel="precomputed", tol=TOLERANCE, max_iter=steps, shrinking=shrinking)
     machine.random_state = 0  # or it would draw from NumPy's global generator
     machine._warn_from_fit_status = lambda: None  # the caller deals with it
     with config_context(assume_finite=True):

@@ -57,7 +57,7 @@ class KernelReply(WithNotes):
     raw: float = Field(description="The value before the outermost normalisation.")
 
 
-@computation(router, "/kernel", KernelReply, shares_self_kernels=True)
+@computation(router, "/kernel", KernelReply)
 def kernel(body: KernelBody, call: TheCall) -> Any:
     """How alike two inputs are."""
     call.use(body.kernel)
@@ -108,14 +108,7 @@ class GramReply(WithNotes):
     neighbors: list[list[Neighbor]] = Field([], description="With `top_k`.")
 
 
-@computation(
-    router,
-    "/gram",
-    GramReply,
-    may_be_job=True,
-    shares_self_kernels=True,
-    responses={200: {"content": {NPY: {}}}},
-)
+@computation(router, "/gram", GramReply, may_be_job=True, responses={200: {"content": {NPY: {}}}})
 def gram(body: GramBody, call: TheCall) -> Any:
     """Each row's value with each column. `Accept: application/x-npy` gives NumPy's format."""
     call.use(body.kernel)

@@ -14,6 +14,7 @@ from tests.support.outside import program
 from tests.support.servers import RedisServer, Server, free_port, refusal_to_start, until
 
 TEXTS = [f"who wrote book {i} of part {i % 3}" for i in range(12)]
+LONG_TEXTS = [" ".join(TEXTS[i:] * 12) for i in range(3)]  # whose self-kernels are worth a lookup
 
 
 @pytest.fixture(scope="module")
@@ -32,29 +33,39 @@ def cache_is(server, state):
     return until(lambda: server.client.get("/info").json()["cache"] == state)
 
 
+def stored_keys(redis, count):
+    """They are written after the reply."""
+    until(lambda: len(redis.client.keys("hdag:self:?*")) >= count)
+    return redis.client.keys("hdag:self:?*")
+
+
 def test_values_are_keyed_by_content_and_settings_and_expire(cached, redis):
-    def keys_after(a, **kernel):
+    def compare(a, **kernel):
         cached.client.post("/kernel", json={"a": a, "b": a, "kernel": {"type": "hdag", **kernel}})
-        return redis.client.keys("hdag:self:?*")
 
     cache_is(cached, "redis")
     redis.client.flushall()
     nodes = [{"id": 1, "attributes": ["a"]}, {"id": 2, "attributes": ["b"]}]
-    [key] = keys_after({"nodes": nodes})
+    compare({"nodes": nodes})
+    [key] = stored_keys(redis, 1)
     assert 0 < redis.client.ttl(key) <= 1000
-    assert len(keys_after({"nodes": nodes[::-1]})) == 1
-    assert len(keys_after({"nodes": nodes, "edges": [[1, 2]]})) == 2
-    assert len(keys_after({"nodes": nodes}, skip=0.25)) == 3
+    redis.client.flushall()
+    compare({"nodes": nodes[::-1]})
+    assert stored_keys(redis, 1) == [key]
+    compare({"nodes": nodes, "edges": [[1, 2]]})
+    assert len(stored_keys(redis, 2)) == 2
+    compare({"nodes": nodes}, skip=0.25)
+    assert len(stored_keys(redis, 3)) == 3
 
 
 def test_a_value_counts_only_under_its_own_key(cached, redis):
     def matrix():
-        return cached.client.post("/gram", json={"rows": ["a b", "a b c", "a b c d"]}).json()
+        return cached.client.post("/gram", json={"rows": LONG_TEXTS}).json()
 
     cache_is(cached, "redis")
     redis.client.flushall()
     expected = matrix()
-    keys = redis.client.keys("hdag:self:?*")
+    keys = stored_keys(redis, 3)
     right = redis.client.mget(keys)
     for wrong in (
         [struct.pack("<d", 1e-75)] * 3,
@@ -63,7 +74,30 @@ def test_a_value_counts_only_under_its_own_key(cached, redis):
     ):
         redis.client.mset(dict(zip(keys, wrong, strict=True)))
         assert matrix() == expected
-        assert redis.client.mget(keys) == right
+        until(lambda: redis.client.mget(keys) == right)
+
+
+@pytest.mark.parametrize("count", [2, 1000], ids=["on the event loop", "in a thread"])
+def test_cheap_values_are_written_but_never_waited_for(cached, redis, count):
+    cache_is(cached, "redis")
+    redis.client.flushall()
+    before = cached.metric("hdag_cache_lookups_total")
+    rows = [f"who wrote volume {index} of that book" for index in range(count)]
+    assert cached.client.post("/gram", json={"rows": rows, "top_k": 1}).is_success
+    assert len(stored_keys(redis, count)) == count
+    assert cached.metric("hdag_cache_lookups_total") == before
+
+
+def test_a_second_process_finds_the_costly_values(cached, redis, tmp_path):
+    cache_is(cached, "redis")
+    redis.client.flushall()
+    body = {"a": LONG_TEXTS[0], "b": LONG_TEXTS[1]}
+    expected = cached.client.post("/kernel", json=body).json()
+    stored_keys(redis, 2)
+    with Server(tmp_path, redis_url=redis.url) as second:
+        assert second.client.post("/kernel", json=body).json() == expected
+        assert second.metric("hdag_cache_lookups_total", result="hit") == 2
+        assert second.metric("hdag_cache_lookups_total", result="miss") == 0
 
 
 def test_models_are_trained_stored_and_loaded_without_redis(cached, redis, tmp_path):
@@ -101,17 +135,15 @@ def test_trec_over_http_then_in_a_second_process(tmp_path, redis):
     )
     with Server(tmp_path, redis_url=redis.url) as second:
         assert answers(second) == before
-        assert second.metric("hdag_cache_lookups_total", result="hit") == len(test)
-        assert second.metric("hdag_cache_lookups_total", result="miss") == 0
 
 
 def test_no_fault_of_redis_changes_an_answer(cached, redis):
-    expected = kernel_from_spec().gram(TEXTS)
+    expected = kernel_from_spec().gram(LONG_TEXTS)
     ended, answered = threading.Event(), []
 
     def load():
         while not ended.wait(0.01):
-            matrix = cached.client.post("/gram", json={"rows": TEXTS}).json()["matrix"]
+            matrix = cached.client.post("/gram", json={"rows": LONG_TEXTS}).json()["matrix"]
             answered.append(matrix == pytest.approx(expected, rel=1e-12))
 
     def more_answers():
@@ -147,11 +179,11 @@ def test_no_fault_of_redis_changes_an_answer(cached, redis):
                 cache_is(cached, "redis-unreachable")
                 before = errors()
                 more_answers()
-                assert errors() <= before + 3  # only calls that were already under way have waited
+                assert errors() <= before + 4  # only calls that were already under way have waited
                 assert cached.client.get("/readyz").status_code == 200
                 recover()
                 cache_is(cached, "redis")
-            until(lambda: len(redis.client.keys("hdag:self:?*")) == len(TEXTS))
+            until(lambda: len(redis.client.keys("hdag:self:?*")) == len(LONG_TEXTS))
         finally:
             ended.set()
     assert all(client.result() is None for client in running) and all(answered)
@@ -203,4 +235,4 @@ def test_a_unix_socket_serves_even_if_it_comes_after_the_start(tmp_path):
         RedisServer(program("redis-server"), ["--unixsocket", f"{short}/redis.sock"]) as redis,
     ):
         assert server.client.post("/kernel", json={"a": "a", "b": "a b"}).is_success
-        assert len(redis.client.keys("hdag:self:?*")) == 2
+        assert len(stored_keys(redis, 2)) == 2
