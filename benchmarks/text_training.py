@@ -13,6 +13,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from io import StringIO
+from pathlib import Path
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def train(label, folder):
     arguments = ["--kernel", "english", "--label-column", label, "--output", f"{folder}/model.hdag"]
     with redirect_stdout(StringIO()), redirect_stderr(StringIO()), suppress(SystemExit):
         main(["train", str(shared_data(TRAIN)), *arguments])
-    os.remove(f"{folder}/model.hdag")  # which fails if the command did
+    Path(folder, "model.hdag").unlink()  # which fails if the command did
 
 
 def measured(work, *arguments):

@@ -18,7 +18,7 @@ from hdag_core.engine.trees.index import WIDE, SubtreeIndex
 from hdag_core.engine.trees.matching import DEPENDENCY, PARTIAL, Matching
 from hdag_core.engine.trees.rows import ROW_NODE, add_excess
 from hdag_core.engine.trees.rules import CHILD, FAINTEST_GAP
-from hdag_core.engine.trees.tables import LARGEST_TABLE, small_self_kernels
+from hdag_core.engine.trees.tables import CELL_SECONDS, LARGEST_TABLE, small_self_kernels
 from hdag_core.lazy import lazy
 from hdag_core.runtime import announce, check_stop, current, run_all
 
@@ -183,6 +183,10 @@ class TreeBatch(Batch):
         large = matching.forest.lengths > LARGEST_TABLE
         values = small_self_kernels(matching)
         return np.where(large, self._self_kernels_by_index(), values) if large.any() else values
+
+    def self_kernel_seconds(self) -> float:
+        lengths = self.matching.forest.lengths
+        return CELL_SECONDS * float(lengths @ np.minimum(lengths, LARGEST_TABLE))
 
     def has_length(self) -> Flags:
         rule, nodes = self.matching.rule, self.matching.forest.lengths
