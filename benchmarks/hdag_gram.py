@@ -1,8 +1,9 @@
 """The HDAG Gram matrix of the TREC training graphs, beside a plain pair-by-pair recursion.
 
-    python -m benchmarks.hdag_gram [--every 20]
+    python -m benchmarks.hdag_gram [--every 100]
 
-Pair-by-pair times are taken on every nth row of the triangle and scaled to the whole. `--every 1` takes all.
+Pair-by-pair times are taken on every nth row and scaled to the whole triangle. `--every 1` takes all.
+The methods take turns, so that a slow spell of the machine meets them all.
 """
 
 import argparse
@@ -14,9 +15,11 @@ import numpy as np
 
 from benchmarks.common import met, peak_bytes, trec
 from hdag_core import Graph, HDAGKernel
+from hdag_core.engine.batch import matrix
 from hdag_core.engine.hdag.tables import graph_at
+from hdag_core.runtime import running
 
-TARGETS = {2: 50, 3: 10}
+TARGETS = {2: 120, 3: 40}
 SKIP = 0.5
 
 
@@ -75,10 +78,12 @@ def check_plain_recursion(graphs, size):
     np.testing.assert_allclose(plain_rows(flat, size)(len(flat) - 1), expected, rtol=1e-9)
 
 
-def our_pairwise_rows(graphs, size):
-    batch = HDAGKernel(max_size=size, skip=SKIP).encode(graphs, route="pairwise")
-    tiles = batch.against(batch)
-    return lambda row: tiles.compute(row, row + 1, row + 1)
+def our_pairwise_seconds(graphs, size, every):
+    kernel = HDAGKernel(max_size=size, skip=SKIP)
+    rows, columns = (kernel.encode(part, route="pairwise") for part in (graphs[every // 2 :: every], graphs))
+    with running(workers=1):
+        matrix(rows, rows)
+        return seconds(lambda: matrix(rows, columns)) * (columns.size + 1) / 2 / rows.size
 
 
 def seconds(work):
@@ -103,16 +108,21 @@ def peak_memory(size):
 def measure(graphs, size, every):
     kernel = HDAGKernel(max_size=size, skip=SKIP)
     check_plain_recursion(graphs, size)
-    plain = triangle_seconds(plain_rows(graphs, size), len(graphs), every)
-    pairwise = triangle_seconds(our_pairwise_rows(graphs, size), len(graphs), every)
-    runs = [[seconds(lambda n=n: kernel.gram(graphs, workers=n)) for n in (1, 2)] for _ in range(5)]
-    one, two = np.min(runs, axis=0)
+    works = [
+        lambda: triangle_seconds(plain_rows(graphs, size), len(graphs), every),
+        lambda: our_pairwise_seconds(graphs, size, every),
+        lambda: our_pairwise_seconds(graphs, None, every),
+        lambda: seconds(lambda: kernel.gram(graphs, workers=1)),
+        lambda: seconds(lambda: kernel.gram(graphs, workers=2)),
+    ]
+    plain, pairwise, unlimited, one, two = np.min([[work() for work in works] for _ in range(5)], axis=0)
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         memory = pool.apply(peak_memory, [size])
     pairs = len(graphs) * (len(graphs) + 1) / 2
     return {
         "Plain recursion, containers ignored": f"{plain:.0f} s ({plain / pairs * 1e6:.1f} µs a pair)",
         "Our pairwise route": f"{pairwise:.0f} s ({pairwise / pairs * 1e6:.1f} µs a pair)",
+        "The same with no size limit": f"{unlimited:.0f} s ({plain / unlimited:.1f}× the plain one's speed)",
         "`gram`, one thread": f"{one:.2f} s",
         "Against the plain recursion": judged(
             f"{plain / one:.0f}×", plain / one >= TARGETS[size], f"{TARGETS[size]}×"
@@ -129,12 +139,12 @@ def judged(figure, reached, target):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--every", type=int, default=20)
+    parser.add_argument("--every", type=int, default=100)
     every = parser.parse_args().every
     read, graphs = [record["input"] for record in trec("train")], []
     validation = seconds(lambda: graphs.extend(map(Graph.model_validate, read)))
     columns = [measure(graphs, size, every) for size in TARGETS]
-    print(f"{len(graphs):,} graphs, validated in {validation:.2f} s. `gram` is the best of five runs.\n")
+    print(f"{len(graphs):,} graphs, validated in {validation:.2f} s. Each time is the best of five.\n")
     print("| | " + " | ".join(f"`max_size` {size}" for size in TARGETS) + " |\n|---|---|---|")
     for name in columns[0]:
         print(f"| {name} | " + " | ".join(column[name] for column in columns) + " |")

@@ -21,9 +21,11 @@ from hdag_core import kernel_from_spec
 
 RATE_CLASS = "HUM"  # its model gives the support vectors
 KERNELS = {  # the tool's -F, the same kernel here, and the target
-    "sst": (1, {"type": "sst"}, 20),
-    "ptk": (3, {"type": "ptk", "max_children": 5}, 10),
+    "sst": (1, {"type": "sst"}, 70),
+    "ptk": (3, {"type": "ptk", "max_children": 5}, 100),
 }
+TRAINING_TARGET = 40
+TURNS = 5  # of ours, whose median counts; the tool runs for long enough to average itself
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 OUR_RUN = """
 import gzip, json, sys
@@ -72,30 +74,34 @@ def compare_rates(tool: Path, data: Path, model: Path) -> None:
         changed.write_text(header)
         theirs, _, _ = run(tool / "svm_classify", data, changed, predictions)
 
-        kernel, ours = kernel_from_spec(spec), np.inf
-        for _ in range(4):  # the first also loads the compiled code
-            start = processor_seconds()
-            (_, rows), (coefficients, support) = read_trees(data), read_trees(changed)
-            values = kernel.gram(rows, support, workers=1)
-            ours = min(ours, processor_seconds() - start)
-
+        kernel, (_, rows), (coefficients, support) = kernel_from_spec(spec), *map(read_trees, (data, changed))
+        values = kernel.gram(rows, support)
         bias = float(re.search(r"^(\S+) # threshold b", header, re.MULTILINE)[1])
         np.testing.assert_allclose(values @ coefficients - bias, np.loadtxt(predictions), atol=1e-3)
-        ratio = theirs / ours
+
+        times = []
+        for _ in range(TURNS):
+            start = processor_seconds()
+            kernel.gram(read_trees(data)[1], read_trees(data)[1], workers=1)  # two lists: no use of symmetry
+            times.append(processor_seconds() - start)
+        ours = np.median(times) / len(rows) ** 2
+        ratio = theirs / values.size / ours
         print(
-            f"| `{name}` | {len(rows):,} x {len(support):,} | {theirs / values.size * 1e9:,.0f} "
-            f"| {ours / values.size * 1e9:.1f} | {ratio:.0f} | {target} | {met(ratio >= target)} |",
+            f"| `{name}` | {len(rows):,} x {len(rows):,} | {theirs / values.size * 1e9:,.0f} "
+            f"| {ours * 1e9:.1f} | {ratio:.0f} | {target} | {met(ratio >= target)} |",
             flush=True,
         )
 
 
 def compare_training(paths: list[Path], count: int, their_seconds: float, their_accuracy: float) -> None:
-    run(sys.executable, "-c", OUR_RUN, *paths)  # compiles, if nothing has yet
-    seconds, peak, accuracy = run(sys.executable, "-c", OUR_RUN, *paths)
+    seconds, peak, accuracy = sorted(run(sys.executable, "-c", OUR_RUN, *paths) for _ in range(TURNS))[
+        TURNS // 2
+    ]
     ratio, allowed = their_seconds / seconds, 8 * count**2 + 1e9
     print("\n| Six classes, trained and tested | SVM-light-TK | hdag | Ratio | Target | Met |")
     print("|---|---|---|---|---|---|")
-    print(f"| CPU seconds | {their_seconds:.1f} | {seconds:.2f} | {ratio:.0f} | 20 | {met(ratio >= 20)} |")
+    target = f"{TRAINING_TARGET} | {met(ratio >= TRAINING_TARGET)}"
+    print(f"| CPU seconds | {their_seconds:.1f} | {seconds:.2f} | {ratio:.0f} | {target} |")
     print(f"| Accuracy | {their_accuracy:.1%} | {float(accuracy):.1%} | | | |")
     print(f"| Peak MB | | {peak / 1e6:.0f} | | under {allowed / 1e6:.0f} | {met(peak < allowed)} |")
 

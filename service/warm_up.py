@@ -25,6 +25,7 @@ _SHAPES: list[list[Any]] = [
     [{"tokens": ["a", f"w{i}", "b", f"v{i % 3}"]} for i in range(ENOUGH_TO_SHARE_WORK)],
     [{"vector": {"a": 1, f"w{i}": 2}} for i in range(ENOUGH_TO_SHARE_WORK)],
 ]
+_WORTH_MERGING = [{"tokens": [[f"w{i}", f"v{i}"] for i in range(20)]}] * ENOUGH_TO_SHARE_WORK
 
 
 def warm_up() -> None:
@@ -34,6 +35,7 @@ def warm_up() -> None:
             with suppress(InputError):  # the kernel needs options, or reads another shape
                 _exercise(name, inputs)
                 break
+    _exercise("hdag", _WORTH_MERGING)
     with (
         suppress(OSError),
         TemporaryDirectory() as folder,

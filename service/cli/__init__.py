@@ -11,6 +11,8 @@ from typing import Annotated
 
 import typer
 
+YOUNG_OBJECTS = 50_000  # between collections; Python's 700 would walk a data set's nodes again and again
+
 # Each command's module, and the first line of its help.
 COMMANDS = {
     "train": ("train", "Train a model to classify, to predict a number or to rank."),
@@ -76,6 +78,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     import_module(f"{__name__}.{COMMANDS[name][0]}")
     if arguments is None:
         gc.freeze()
+        gc.set_threshold(YOUNG_OBJECTS)
         gc.enable()
     from service.cli.faults import told_plainly
 
