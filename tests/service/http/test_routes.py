@@ -9,6 +9,7 @@ from hdag_core import Model, kernel_from_spec, train
 from hdag_core.formats.reading import read_examples
 from tests.support.calls import fault, problem, training
 from tests.support.outside import shared
+from tests.support.servers import Server
 
 TEXTS = ["who wrote it", "who wrote that book", "where is that book", "", "it is"]
 TREES = [{"tree": f"(S (N {n}) (V {v}))"} for n in "ab" for v in "cd"]
@@ -182,7 +183,15 @@ def test_transform_shows_the_mapped_input(client):
     assert fault(client.post("/transform", json={"input": "a", "map": "paf"}))[0] == "/input"
 
 
-def test_every_example_in_the_docs_runs(client):
+@pytest.fixture
+def unused_client(tmp_path):
+    """Of a server on which no other test has taken an example's name."""
+    with Server(tmp_path) as server:
+        yield server.client
+
+
+def test_every_example_in_the_docs_runs(unused_client):
+    client = unused_client
     document = client.get("/openapi.json").json()
     posts = {path: item["post"] for path, item in document["paths"].items() if "post" in item}
     for path in sorted(posts, key=lambda path: path not in ("/models", "/collections")):
