@@ -4,11 +4,12 @@ python -m benchmarks.limits
 """
 
 import statistics
+import time
 import tracemalloc
 
 import orjson
 
-from benchmarks.common import met, processor_seconds, trec
+from benchmarks.common import met, trec
 from benchmarks.serving import Connection, encoded, serving
 from hdag_core import Graph, HDAGKernel
 from tests.support.excess import REQUESTS, chain, request
@@ -52,9 +53,9 @@ def cost(kernel, a, b):
     """Median CPU seconds, and the peak of the bytes allocated."""
     times = []
     for _ in range(5):
-        started = processor_seconds()
+        started = time.process_time()
         kernel(a, b)
-        times.append(processor_seconds() - started)
+        times.append(time.process_time() - started)
     tracemalloc.start()
     kernel(a, b)
     peak = tracemalloc.get_traced_memory()[1]

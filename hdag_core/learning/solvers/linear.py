@@ -102,7 +102,7 @@ def ranking(vectors: Vectors, better: Ints, worse: Ints, C: float) -> Machine:
         return np.zeros(vectors.width), 0.0
     solver = {"fit_intercept": False}
     pair_bytes = 30 * (2 * vectors.sparse.nnz + vectors.dense.size) / vectors.count
-    pair_seconds = 1.2e-7 * vectors.weight / vectors.count
+    pair_seconds = 1.4e-7 * vectors.weight / vectors.count
 
     def solve(chosen: Ints) -> Machine:
         announce("training", pair_seconds * len(chosen), pair_bytes * len(chosen))

@@ -67,7 +67,7 @@ def without_bias(gram: Floats, above: Ints, below: Ints, costs: Floats) -> Solut
     _prepare(gram, 1)
     # Each change of a pair's weight costs a row of the matrix, and each round a look at every pair.
     changes = 30 * (len(above) * len(gram)) ** 0.5
-    announce("training", 1.5e-9 * changes * len(gram) + 2e-6 * len(above), 40.0 * len(above))
+    announce("training", 1.5e-9 * changes * len(gram) + 3e-7 * len(above), 40.0 * len(above))
     # The last row of each is for "nothing", index -1.
     coefficients, scores, alphas = np.zeros(len(gram) + 1), np.zeros(len(gram) + 1), np.zeros(len(above))
     shuffler, rounds = np.random.default_rng(0), 10_000
