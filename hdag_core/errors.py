@@ -50,6 +50,10 @@ class WorkerError(ResourceError):
     """A worker process died in the middle of a step."""
 
 
+class HDAGWarning(UserWarning):
+    """The work went on, but its result may not be what was meant."""
+
+
 def pointer(location: Sequence[str | int]) -> str:
     """A location as a JSON pointer (RFC 6901)."""
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in location)

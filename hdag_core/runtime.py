@@ -3,6 +3,7 @@
 A caller sets these once, with `running(...)`, and every layer below finds them here.
 """
 
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
@@ -17,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from hdag_core.errors import InputError
+from hdag_core.errors import HDAGWarning, InputError
 
 WAIT_SECONDS = 0.1  # between two looks at whether a wait should stop
 
@@ -68,6 +69,7 @@ class Runtime:
     cache_folder: str | None = None  # for analyses of texts. None: HDAG_CACHE_DIR; empty: none
     admit: Callable[[Cost], None] | None = None  # may raise, to refuse the step
     watch: Callable[[str, int, int], None] | None = None  # (step, done, total); may raise, to stop
+    listen: Callable[[str], None] | None = None  # takes the notes, which are otherwise warnings
     stop: StopFlag = field(
         default_factory=lambda: np.zeros(1, np.uint8)
     )  # for compiled loops; see `in_order`
@@ -126,6 +128,22 @@ def report(step: str, done: int, total: int) -> None:
     if watch := current().watch:
         _reported.last = step, done, total
         watch(step, done, total)
+
+
+def note(message: str) -> None:
+    """Tell the user of something that is no fault, but may not be what was meant."""
+    if listen := current().listen:
+        listen(message)
+    else:
+        warnings.warn(message, HDAGWarning, stacklevel=2)
+
+
+@contextmanager
+def noting() -> Iterator[list[str]]:
+    """Collect the notes that are made inside, in place of passing them on."""
+    notes: list[str] = []
+    with running(listen=notes.append):
+        yield notes
 
 
 def keep_going(step: str | None = None) -> None:

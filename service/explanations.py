@@ -30,7 +30,9 @@ def hit_json(hit: Hit) -> dict[str, Any]:
     return fields
 
 
-def evidence_json(model: Model, inputs: Sequence[Structure], top: int = 10) -> list[dict[str, Any]]:
+def evidence_json(
+    model: Model, inputs: Sequence[Structure], top: int = 10, min_size: int = 1
+) -> list[dict[str, Any]]:
     announce("writing the reply", 1e-4 * len(inputs), 3e4 * len(inputs))
     return [
         {
@@ -41,7 +43,7 @@ def evidence_json(model: Model, inputs: Sequence[Structure], top: int = 10) -> l
             "terms": [term_json(term) for term in found.terms],
             "neighbors": [vars(near) | {"input": near.input.to_json()} for near in found.neighbors],
         }
-        for found in evidence(model, inputs, top)
+        for found in evidence(model, inputs, top, min_size)
     ]
 
 

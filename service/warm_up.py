@@ -36,6 +36,9 @@ def warm_up() -> None:
                 _exercise(name, inputs)
                 break
     _exercise("hdag", _WORTH_MERGING)
+    for weight in (1, 0.5):  # whole weights are listed, and others are not
+        _exercise({"type": "wl", "assignment": True}, [{"tokens": [{"a": weight}, "b"]}, {"tokens": ["a"]}])
+    _exercise("shortest-path", [{"tokens": ["a", "b"] * 200}] * 2)  # large enough to be estimated
     with (
         suppress(OSError),
         TemporaryDirectory() as folder,

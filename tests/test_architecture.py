@@ -87,7 +87,9 @@ def test_the_commands_take_the_toys(tmp_path):
     assert json.loads(toy_command("evaluate", data, "--test", data, "--json", *options))["exact"] == 1
 
 
-@pytest.mark.parametrize("name", ["hdag", "sequence", "bag", "st", "sst", "ptk", "dependency", "linear"])
+@pytest.mark.parametrize(
+    "name", ["hdag", "sequence", "bag", "st", "sst", "ptk", "dependency", "linear", "wl", "shortest-path"]
+)
 def test_a_subclass_keeps_its_explanations(name):
     own = f"own-{name}"
     kernel = create_model("Own", __base__=KERNELS.classes[name], type=(Literal[own], own))()

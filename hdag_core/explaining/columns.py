@@ -15,6 +15,7 @@ from hdag_core.explaining.leaves import Leaf, leaves
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.vectors import check_fit
 from hdag_core.lazy import lazy
+from hdag_core.learning.model import UNLISTED
 from hdag_core.runtime import report, spans
 from hdag_core.structures.base import Structure
 
@@ -44,8 +45,8 @@ class Columns:
         forms: dict[str, str] = {}
         if kernel.read([]).features() is None:
             raise InputError(
-                "this kernel's features cannot be listed; those of hdag, sequence, bag, st and linear can, "
-                "and those of their sums"
+                "this kernel's features cannot be listed; those of hdag, wl, shortest-path, sequence, bag, "
+                "st and linear can, and those of their sums"
             )
         if hashed is None:
             keys = np.concatenate([keys, *(part.keys for part in _listed(kernel, inputs, forms))])
@@ -134,6 +135,4 @@ def _listed(kernel: Kernel, inputs: Sequence[Structure], forms: dict[str, str]) 
         elif stop - start > 1:
             pending += [((start + stop) // 2, stop), (start, (start + stop) // 2)]
         else:
-            raise LimitError(
-                "this input has too many features to list; lower max_size, or split it", (start,)
-            )
+            raise LimitError(f"this input's features cannot be listed: {UNLISTED}", (start,))

@@ -9,7 +9,16 @@ from hdag_core.engine.batch import Batch, nearest
 from hdag_core.engine.features.index import WeightTable
 from hdag_core.errors import located
 from hdag_core.explaining.leaves import Leaf, leaves
-from hdag_core.explaining.results import MOST_MEMBERS, Feature, Findings, Term, checked_top, largest
+from hdag_core.explaining.results import (
+    MOST_MEMBERS,
+    Feature,
+    Findings,
+    Term,
+    checked_min_size,
+    checked_top,
+    largest,
+)
+from hdag_core.explaining.substructures import Wanted
 from hdag_core.explaining.witnesses import SupportWitness, TableWitness, Witness
 from hdag_core.kernels.base import Kernel
 from hdag_core.lazy import lazy
@@ -53,9 +62,12 @@ class Weighted:
     path: tuple[int, ...]
 
 
-def evidence(model: Model, inputs: Iterable[InputLike], top: int = 10) -> list[Evidence]:
-    """For each input, the `top` substructures for its predicted label (or value), and the `top` against."""
-    top = checked_top(top)
+def evidence(model: Model, inputs: Iterable[InputLike], top: int = 10, min_size: int = 1) -> list[Evidence]:
+    """For each input, the `top` substructures for its predicted label (or value), and the `top` against.
+
+    Those smaller than `min_size` are not listed.
+    """
+    wanted = Wanted(checked_top(top), checked_min_size(min_size))
     with located("inputs"):
         structures = parse_inputs(inputs)
     announce("explaining", EVIDENCE_SECONDS * len(structures))
@@ -64,7 +76,7 @@ def evidence(model: Model, inputs: Iterable[InputLike], top: int = 10) -> list[E
     for index, (structure, neighbors) in enumerate(zip(structures, known.neighbors(structures), strict=True)):
         report("explaining", index, len(structures))
         output = int(scores[index].argmax())
-        findings = known.findings(structure, output, top)
+        findings = known.findings(structure, output, wanted)
         supporting = largest([item for item in findings.features if item.contribution > 0], top)
         opposing = largest([item for item in findings.features if item.contribution < 0], top)
         score, bias = float(scores[index, output]), float(model.bias[output])
@@ -153,7 +165,7 @@ class _Knowledge:
             for row in zip(indexes.tolist(), values.tolist(), strict=True)
         ]
 
-    def findings(self, structure: Structure, output: int, top: int) -> Findings:
+    def findings(self, structure: Structure, output: int, wanted: Wanted) -> Findings:
         findings = Findings()
         for part in self.parts:
             for leaf in filter(part.knows, leaves(part.kernel, [structure]).values()):
@@ -164,7 +176,9 @@ class _Knowledge:
                     continue
                 for member, share in enumerate(shares):
                     one = leaf.only(member)
-                    findings.add({"input": one}, path, share, witness.shared(one, output, top), one.scales[0])
+                    findings.add(
+                        {"input": one}, path, share, witness.shared(one, output, wanted), one.scales[0]
+                    )
         return findings
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints, Keys, compiled
 from hdag_core.engine.trees.matching import Matching
+from hdag_core.explaining.substructures import Wanted
 from hdag_core.kernels.naming.fragments import Shapes, Step
 from hdag_core.runtime import announce, report
 
@@ -37,7 +38,8 @@ class Others:
 class Fragment:
     before: "Fragment | None"
     step: Step
-    size: int
+    size: int  # its steps
+    written: int  # its nodes, of which one step may bring several
     siblings: tuple[int, ...]  # going up from the newest node: how many children each node has so far
     scale: float  # the part of the weight that all occurrences have in common
     mine: dict[int, float]  # the weight of the occurrences that end at each node
@@ -59,14 +61,11 @@ class Search:
     With `unit`, it is its weight in that sum instead: its value to a tree that had one unit of it.
     """
 
-    def __init__(self, shapes: Shapes, others: Others, coefficients: Floats, top: int, unit: bool) -> None:
-        self.shapes, self.others, self.coefficients, self.top, self.unit = (
-            shapes,
-            others,
-            coefficients,
-            top,
-            unit,
-        )
+    def __init__(
+        self, shapes: Shapes, others: Others, coefficients: Floats, wanted: Wanted, unit: bool
+    ) -> None:
+        self.shapes, self.others, self.coefficients, self.unit = shapes, others, coefficients, unit
+        self.top, self.min_size = wanted.top, wanted.min_size
         mine, theirs = shapes.matching.words, others.matching.words
         cells = mine.vectors.shape[0] * theirs.vectors.shape[0] if mine and theirs else 0
         announce("explaining", 5e-9 * BUDGET + 2e-8 * cells, 16.0 * BUDGET / KEPT_WORK + 8.0 * cells)
@@ -154,12 +153,16 @@ class Search:
         if not len(nodes):
             return
         path = (0, before.siblings[up] + 1, *before.siblings[up + 1 :]) if before else (0,)
-        fragment, own = Fragment(before, step, size, path, scale, mine, nodes, weights), sum(mine.values())
+        written = shapes.nodes_after(before.written if before else 0, step)
+        fragment, own = (
+            Fragment(before, step, size, written, path, scale, mine, nodes, weights),
+            sum(mine.values()),
+        )
 
         def weighed(factor: float) -> float:
             return float((scale * factor) ** 0.5 if self.unit else scale * factor * own)
 
-        fragment.value = weighed(ending) * total if shapes.counts(size) else 0.0
+        fragment.value = weighed(ending) * total if shapes.counts(size) and written >= self.min_size else 0.0
         if fragment.value > 0 or (fragment.value < 0 and not self.unit):
             best = self.positive if fragment.value > 0 else self.negative
             push = heapq.heappush if len(best) < self.top else heapq.heappushpop

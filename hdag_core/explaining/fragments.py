@@ -7,7 +7,7 @@ import numpy as np
 
 from hdag_core.engine.arrays import Floats
 from hdag_core.explaining.fragment_search import Fragment, Others, Search
-from hdag_core.explaining.substructures import Shared
+from hdag_core.explaining.substructures import Shared, Wanted
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.naming.fragments import Shapes
 from hdag_core.kernels.trees import (
@@ -34,11 +34,11 @@ class Fragments:
     def _their_shapes(self) -> Shapes:
         return self.kernel.fragment_rules(self.others.matching)
 
-    def shared(self, tree: Structure, coefficients: Floats, top: int) -> list[Shared]:
+    def shared(self, tree: Structure, coefficients: Floats, wanted: Wanted) -> list[Shared]:
         """The `top` largest parts of Σ coefficient · k(tree, other) of each sign."""
         shapes = self.kernel.fragments_of([tree])
         shared = []
-        for fragment in Search(shapes, self.others, coefficients, top, unit=False).run():
+        for fragment in Search(shapes, self.others, coefficients, wanted, unit=False).run():
             history = fragment.history()
             nodes, other_nodes = _covered(shapes, history, lambda step: step.mine), []
             if len(self.inputs) == 1:
@@ -51,7 +51,7 @@ class Fragments:
         order = np.argsort(-coefficients, kind="stable")[: np.count_nonzero(coefficients > 0)]
         fitting = np.searchsorted(np.cumsum(self.others.matching.forest.lengths[order]), SEARCHED_NODES)
         shapes = self.kernel.fragments_of([self.inputs[index] for index in order[: fitting + 1]])
-        found = Search(shapes, self.others, coefficients, top, unit=True).run()
+        found = Search(shapes, self.others, coefficients, Wanted(top), unit=True).run()
         return [(_text(shapes, fragment), fragment.value) for fragment in found]
 
 

@@ -34,6 +34,7 @@ class Feature:
     term: int  # an index into the explanation's terms
     nodes: dict[str, list[str]]  # for each side, the ids of the nodes that its occurrences cover
     spans: dict[str, list[tuple[int, int]]]  # their characters, on the sides made from text
+    data: dict[str, dict[str, Any]] = field(default_factory=dict)  # their `data` by id, on the sides with any
 
 
 @dataclass
@@ -61,8 +62,9 @@ class Findings:
                 side: sorted({known.spans[node] for node in nodes[side] if node in known.spans})
                 for side, known in anchors.items()
             }
+            data = {side: own for side, member in inputs.items() if (own := member.data_of(nodes[side]))}
             if contribution := float(item.contribution * scale):
-                self.features.append(Feature(item.feature, contribution, len(self.terms), nodes, spans))
+                self.features.append(Feature(item.feature, contribution, len(self.terms), nodes, spans, data))
         views = {side: sides[side].views[0] for side in inputs if sides[side].views[0]}
         texts = {side: known.text for side, known in anchors.items()}
         self.terms.append(
@@ -72,6 +74,12 @@ class Findings:
 
 def largest(features: list[Feature], top: int) -> list[Feature]:
     return sorted(features, key=lambda item: (-abs(item.contribution), item.term, item.feature))[:top]
+
+
+def checked_min_size(min_size: Any) -> int:
+    if not isinstance(min_size, int) or min_size < 1:
+        raise InputError(f"min_size is {quoted(min_size)}; give a whole number from 1 up", ("min_size",))
+    return min_size
 
 
 def checked_top(top: Any, most: int | None = None) -> int:

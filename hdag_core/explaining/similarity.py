@@ -10,10 +10,18 @@ from hdag_core.engine.batch import matrix, weighted_sums
 from hdag_core.errors import located, located_at
 from hdag_core.explaining.fragments import Fragments, has_fragments
 from hdag_core.explaining.leaves import Leaf, leaves
-from hdag_core.explaining.results import MOST_MEMBERS, Feature, Findings, Term, checked_top, largest
-from hdag_core.explaining.substructures import Shared, strongest_places
+from hdag_core.explaining.results import (
+    MOST_MEMBERS,
+    Feature,
+    Findings,
+    Term,
+    checked_min_size,
+    checked_top,
+    largest,
+)
+from hdag_core.explaining.substructures import Shared, Wanted, strongest_entries
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
-from hdag_core.runtime import announce, report
+from hdag_core.runtime import announce, keep_going, report
 from hdag_core.structures.inputs import InputLike, parse_inputs
 
 TERM_SECONDS, FEATURE_SECONDS = 3e-4, 3e-5
@@ -29,13 +37,15 @@ class Explanation:
     terms: list[Term]
 
 
-def explain(a: InputLike, b: InputLike, kernel: KernelLike = None, top: int = 20) -> Explanation:
-    """The `top` substructures that contribute most to the kernel's value.
+def explain(
+    a: InputLike, b: InputLike, kernel: KernelLike = None, top: int = 20, min_size: int = 1
+) -> Explanation:
+    """The `top` substructures that contribute most to the kernel's value, of those with `min_size` or more.
 
     >>> [(f.feature, round(f.contribution, 2)) for f in explain("who won", "who has won", top=3).features]
     [('who', 0.23), ('won', 0.23), ('who, won', 0.12)]
     """
-    top = checked_top(top)
+    wanted = Wanted(checked_top(top), checked_min_size(min_size))
     with located("kernel"):
         kernel = kernel_from_spec(kernel)
     with located_at("a"):
@@ -54,25 +64,24 @@ def explain(a: InputLike, b: InputLike, kernel: KernelLike = None, top: int = 20
             report("explaining", len(findings.terms), len(mine) * MOST_MEMBERS)
             scale = x.scales[0] * y.scales[0]
             findings.add(
-                {"a": x, "b": y}, x.path, scale * matrix(x.raw, y.raw)[0, 0], _shared(x, y, top), scale
+                {"a": x, "b": y}, x.path, scale * matrix(x.raw, y.raw)[0, 0], _shared(x, y, wanted), scale
             )
     value = math.fsum(term.share for term in findings.terms)
     features = largest(findings.features, top)
     return Explanation(value, features, value - math.fsum(f.contribution for f in features), findings.terms)
 
 
-def _shared(x: Leaf, y: Leaf, top: int) -> list[Shared] | None:
+def _shared(x: Leaf, y: Leaf, wanted: Wanted) -> list[Shared] | None:
     if has_fragments(x.kernel):
-        return Fragments(x.kernel, y.members).shared(x.members[0], np.ones(1), top)
+        return Fragments(x.kernel, y.members).shared(x.members[0], np.ones(1), wanted)
     mine, theirs = x.named(), y.named()
     if mine is None or theirs is None:
         return None
-    keys, contributions = (
-        mine.features.keys,
-        mine.features.weights * theirs.features.weights_of(mine.features.keys),
-    )
+    keys = mine.features.keys
+    contributions = mine.merged(mine.met(np.arange(len(keys)), theirs.features.weights_of(keys)))
     found = []
-    for place in strongest_places(np.abs(contributions), top):
+    for place in strongest_entries(mine, np.abs(contributions), wanted):
+        keep_going("explaining")
         (text, nodes), (_, other_nodes) = mine.describe(int(keys[place])), theirs.describe(int(keys[place]))
         found.append(Shared(text, contributions[place], nodes, other_nodes))
     return found

@@ -12,10 +12,11 @@ from hdag_core.engine.features.vectors import Features
 from hdag_core.engine.features.vocabulary import Vocabulary
 from hdag_core.explaining.fragments import Fragments, has_fragments
 from hdag_core.explaining.leaves import Leaf
-from hdag_core.explaining.substructures import Shared, strongest_places
+from hdag_core.explaining.substructures import Shared, Wanted, strongest_entries, strongest_places
+from hdag_core.kernels.naming.names import Named
 from hdag_core.lazy import lazy
 from hdag_core.learning.model import listed_features
-from hdag_core.runtime import announce, spans
+from hdag_core.runtime import announce, keep_going, spans
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -31,7 +32,7 @@ class Witness(ABC):
         """What each of the leaf's members adds to the score."""
 
     @abstractmethod
-    def shared(self, leaf: Leaf, output: int, top: int) -> list[Shared] | None:
+    def shared(self, leaf: Leaf, output: int, wanted: Wanted) -> list[Shared] | None:
         """For a leaf of one member: the `top` substructures for and the `top` against, if it has any."""
 
     @abstractmethod
@@ -46,8 +47,8 @@ class ListedWitness(Witness):
         self.examples = examples
 
     @abstractmethod
-    def _weights_of(self, keys: Keys, output: int) -> Floats:
-        """For each salted key."""
+    def _contributions(self, mine: Named, keys: Keys, output: int) -> Floats:
+        """What each of one input's entries adds to the score. `keys` are theirs, salted."""
 
     @abstractmethod
     def _held_weights(self, vocabulary: Vocabulary, output: int) -> Floats:
@@ -58,12 +59,15 @@ class ListedWitness(Witness):
             features = features.salted(salt)
         return features
 
-    def shared(self, leaf: Leaf, output: int, top: int) -> list[Shared] | None:
+    def shared(self, leaf: Leaf, output: int, wanted: Wanted) -> list[Shared] | None:
         if (mine := leaf.named()) is None:
             return None
-        contributions = mine.features.weights * self._weights_of(self._salted(mine.features).keys, output)
+        contributions = mine.merged(self._contributions(mine, self._salted(mine.features).keys, output))
         found = []
-        for place in (*strongest_places(contributions, top), *strongest_places(-contributions, top)):
+        for place in (
+            place for sign in (1, -1) for place in strongest_entries(mine, sign * contributions, wanted)
+        ):
+            keep_going("explaining")
             text, nodes = mine.describe(int(mine.features.keys[place]))
             found.append(Shared(text, contributions[place], nodes, []))
         return found
@@ -109,12 +113,12 @@ class TableWitness(ListedWitness):
     def shares(self, leaf: Leaf, output: int) -> Floats:
         return self.table.scores(self._salted(listed_features(leaf.raw)))[:, output]
 
-    def _weights_of(self, keys: Keys, output: int) -> Floats:
+    def _contributions(self, mine: Named, keys: Keys, output: int) -> Floats:
         weights = np.empty(len(keys))
         for start, stop in spans(len(keys), 4096):
             one_a_row = Features(np.arange(stop - start + 1), keys[start:stop], np.ones(stop - start))
             weights[start:stop] = self.table.scores(one_a_row)[:, output]
-        return weights
+        return mine.features.weights * weights
 
     def _held_weights(self, vocabulary: Vocabulary, output: int) -> Floats:
         keys, values = self.weights.row(output)
@@ -149,11 +153,14 @@ class SupportWitness(ListedWitness):
         features, vocabulary, _ = self._held
         return vocabulary, features.to_sparse(vocabulary).T.tocsr()
 
-    def _weights_of(self, keys: Keys, output: int) -> Floats:
+    def _contributions(self, mine: Named, keys: Keys, output: int) -> Floats:
         vocabulary, holders = self._holders
-        places, weights = vocabulary.find(keys), np.zeros(len(keys))
-        weights[places >= 0] = holders[places[places >= 0]] @ self._column(output)
-        return weights
+        places, contributions = vocabulary.find(keys), np.zeros(len(keys))
+        known = np.flatnonzero(places >= 0)
+        held = holders[places[known]]
+        held.data = mine.met(np.repeat(known, np.diff(held.indptr)), held.data)
+        contributions[known] = held @ self._column(output)
+        return contributions
 
     def _held_weights(self, vocabulary: Vocabulary, output: int) -> Floats:
         return np.asarray(self._holders[1] @ self._column(output))
@@ -161,10 +168,10 @@ class SupportWitness(ListedWitness):
     def shares(self, leaf: Leaf, output: int) -> Floats:
         return weighted_sums(leaf.raw, self.support.raw, self._column(output)[:, None])[:, 0]
 
-    def shared(self, leaf: Leaf, output: int, top: int) -> list[Shared] | None:
+    def shared(self, leaf: Leaf, output: int, wanted: Wanted) -> list[Shared] | None:
         if self._fragments:
-            return self._fragments.shared(leaf.members[0], self._column(output), top)
-        return super().shared(leaf, output, top) if self._held else None
+            return self._fragments.shared(leaf.members[0], self._column(output), wanted)
+        return super().shared(leaf, output, wanted) if self._held else None
 
     def strongest(self, output: int, top: int) -> list[tuple[str, float]]:
         if self._fragments:

@@ -13,7 +13,21 @@ from hdag_core.structures.base import NUMBER, String, Structure
 from hdag_core.structures.inputs import parse_input
 
 Format = Literal[
-    "jsonl", "csv", "tsv", "labelled", "text", "treebank", "svmlight", "klp", "conllu", "conllu-documents"
+    "jsonl",
+    "csv",
+    "tsv",
+    "labelled",
+    "text",
+    "treebank",
+    "svmlight",
+    "klp",
+    "conllu",
+    "conllu-documents",
+    "tu",
+    "graphml",
+    "gml",
+    "penman",
+    "code",
 ]
 
 
@@ -25,6 +39,12 @@ class Example:
     line: int = 0  # where it starts in its file, from 1
     # What else its row or record holds, if the reader was asked to keep that.
     fields: dict[str, Any] | None = field(default=None, compare=False, repr=False)
+    file: str = ""  # its own, if it comes from a folder or a ZIP
+
+    def fault(self, fault: str) -> "DataFileError":
+        """An error at its place."""
+        error = DataFileError(fault, self.line)
+        return error.in_member(self.file) if self.file else error
 
 
 def _column(which: str) -> Option:
@@ -54,6 +74,15 @@ class ReadOptions:
         tuple[String, String] | None,
         Option("Two columns, read as the views question and answer.", metavar="QUESTION,ANSWER"),
     ] = None
+    node_attributes: Annotated[
+        tuple[String, ...] | None,
+        Option(
+            "The properties that are the nodes' labels, in GraphML, GML and node-link JSON.", metavar="A,B"
+        ),
+    ] = None
+    edge_label: Annotated[
+        String | None, Option("The property that is an edge's label there; '' reads none.", metavar="NAME")
+    ] = None
 
     keeps_fields = False  # no option: a subclass sets it
 
@@ -69,6 +98,10 @@ class DataFileError(InputError):
 
     def in_file(self, file: str) -> "DataFileError":
         return DataFileError(self.fault, self.line, self.column, file)
+
+    def in_member(self, name: str) -> "DataFileError":
+        """As a fault of the folder or the ZIP that holds its file."""
+        return DataFileError(self.in_file(quoted(name, 200)).detail)
 
 
 # Readers yield the fault of one example, and raise one after which the file cannot be read on.
@@ -90,9 +123,8 @@ def tally(faults: Sequence[DataFileError]) -> str:
     report = []
     for first, *others in sorted(kinds.values(), key=len, reverse=True)[:10]:
         lines = ", ".join(str(fault.line) for fault in others[:5]) + (", ..." if len(others) > 5 else "")
-        report.append(
-            f"  {first.in_file('')}" + (f" ({len(others)} more, at line {lines})" if others else "")
-        )
+        more = f" ({len(others)} more{f', at line {lines}' if first.line else ''})" if others else ""
+        report.append(f"  {first.in_file('')}{more}")
     return "\n".join(report + ([f"  and {len(kinds) - 10} other kinds"] if len(kinds) > 10 else []))
 
 

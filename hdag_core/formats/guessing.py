@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 from hdag_core.formats.examples import DataFileError, Format, ReadOptions
 from hdag_core.formats.tables import has_header
+from hdag_core.structures.syntax import SUFFIXES as CODE_SUFFIXES
 
 _SUFFIXES: dict[str, Format] = {
     ".jsonl": "jsonl",
@@ -18,6 +19,17 @@ _SUFFIXES: dict[str, Format] = {
     ".mrg": "treebank",
     ".klp": "klp",
     ".conllu": "conllu",
+    ".graphml": "graphml",
+    ".gml": "gml",
+    ".amr": "penman",
+    ".penman": "penman",
+    **dict.fromkeys(CODE_SUFFIXES, "code"),
+}
+# How a file starts that can be nothing else, once its comment lines are gone.
+_STARTS: dict[Format, str] = {
+    "graphml": r"(<[?!][^>]*+>\s*+)*+<graphml[\s>]",
+    "gml": r"((Creator|Version) .*\n)*+graph\s*\[\s*[A-Za-z]\w*\s",
+    "penman": r"\([a-z]\w* / [^\s()]+(\s+:\w|\)(\n|$))",
 }
 # How a line of each format starts, in the order in which they are tried.
 _OPENINGS: dict[Format, str] = {
@@ -31,10 +43,21 @@ _OPENINGS: dict[Format, str] = {
 _DATA_LINE = re.compile(r"^[ \t]*+(?!#|\*x\*|;;)(\S.{0,2000})", re.MULTILINE)
 
 
+def suffix_of(name: str) -> str:
+    return PurePath(name.lower().removesuffix(".gz")).suffix
+
+
+def format_by_name(name: str) -> Format | None:
+    return _SUFFIXES.get(suffix_of(name))
+
+
 def format_of(name: str, text: str, options: ReadOptions, labelled: bool) -> Format:
-    if by_name := _SUFFIXES.get(PurePath(name.lower().removesuffix(".gz")).suffix):
+    if by_name := format_by_name(name):
         return by_name
     lines = [found[1].rstrip() for found in islice(_DATA_LINE.finditer(text), 20)]
+    for format, start in _STARTS.items():
+        if re.match(start, "\n".join(lines)):
+            return format
     for format, opening in _OPENINGS.items():
         # Most lines count too, or a fault in the first would turn the whole file into plain text.
         fits = [bool(re.match(opening, line)) for line in lines]

@@ -1,7 +1,9 @@
 """The items of a collection, from a data file: each input with its id, and the other columns as data."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Annotated, Any
 
 from hdag_core.errors import quoted
@@ -25,7 +27,7 @@ class ItemOptions(ReadOptions):
 
 
 def read_items(
-    source: bytes,
+    source: bytes | Path,
     name: str,
     kernel: Kernel,
     options: ItemOptions,
@@ -39,13 +41,18 @@ def read_items(
         sides = {side for item in found if isinstance(item, Example) for side in item.input.text_columns()}
         if sides == set(QUESTION_AND_ANSWER):
             found, _ = read_found(source, name, replace(options, text_column=QUESTION_AND_ANSWER[0]), False)
+    in_file = Counter(item.file for item in found if isinstance(item, Example))
     found = [
-        tried(_with_id, item, options.id_column) if isinstance(item, Example) else item for item in found
+        tried(_with_id, item, options.id_column, in_file[item.file] == 1)
+        if isinstance(item, Example)
+        else item
+        for item in found
     ]
     return usable(suited_to(kernel, found), name, on_invalid)
 
 
-def _with_id(example: Example, id_column: str | None) -> Example:
+def _with_id(example: Example, id_column: str | None, is_alone: bool) -> Example:
+    """An example from a folder that has no id of its own is known by its file."""
     labels = {
         name: getattr(example, name) for name in ("label", "group") if getattr(example, name) is not None
     }
@@ -53,10 +60,10 @@ def _with_id(example: Example, id_column: str | None) -> Example:
     key = next((key for key in data if column_name(key) == column_name(id_column or "id")), None)
     if key is None and id_column:
         known = ", ".join(quoted(name, 30) for name in list(data)[:20]) or "none"
-        raise DataFileError(
-            f"--id-column is {quoted(id_column)}, and beside the input there are: {known}", example.line
-        )
+        raise example.fault(f"--id-column is {quoted(id_column)}, and beside the input there are: {known}")
     id = None if key is None else data.pop(key)
+    if id is None and example.file:
+        id = example.file if is_alone else f"{example.file}:{example.line}"
     if data.keys() == {"data"} and isinstance(data["data"], dict | None):  # an item, as the service gives it
         data = data["data"] or {}
     return replace(example, fields={"id": None if id == "" else id, "data": data or None})

@@ -18,9 +18,13 @@ from hdag_core.formats.examples import (
     tried,
 )
 from hdag_core.formats.propbank import is_propbank, propbank_examples
-from hdag_core.structures.inputs import input_keys, parse_input
+from hdag_core.structures.graph import Graph
+from hdag_core.structures.inputs import input_in, parse_input
+from hdag_core.structures.nested import DEEPEST
+from hdag_core.structures.properties import NODE_LINK_KEYS, PropertyGraph, is_node_link
 
 _RECORD_START = re.compile(r"[^\s,]")
+_TOO_DEEP = f"the JSON is nested too deeply; use a flatter layout. A nested tree may have {DEEPEST} levels"
 
 
 def read_json_lines(text: str, options: ReadOptions) -> Iterator[Found]:
@@ -70,13 +74,15 @@ def _records(text: str) -> Iterator[tuple[int, str]]:
         except json.JSONDecodeError as error:
             raise _not_json(error, 0) from None
         except RecursionError:
-            raise DataFileError("the JSON is nested too deeply; use a flatter layout", line) from None
+            raise DataFileError(_TOO_DEEP, line) from None
         yield line, text[counted:at]
     if not closed:
         raise DataFileError("the list is never closed; the file may be cut short", line)
 
 
 def _not_json(error: json.JSONDecodeError, lines_above: int) -> DataFileError:
+    if "depth" in error.msg or "recursion" in error.msg:
+        return DataFileError(_TOO_DEEP, lines_above + error.lineno)
     return DataFileError(
         f'not JSON ({error.msg}); expected one object a line, as in {{"input": "Who?", "label": "person"}}',
         lines_above + error.lineno,
@@ -93,11 +99,13 @@ def _example(record: dict[str, Any], line: int, options: ReadOptions) -> Example
 
     if options.pair_columns:
         question, answer = map(required, options.pair_columns)
-        document = {"views": {"question": question, "answer": answer}}
+        document: Any = {"views": {"question": question, "answer": answer}}
     elif options.text_column or "input" in record:
         document = required(options.text_column or "input")
     else:  # the record is itself the input
-        document = {key: record[key] for key in input_keys() if key in record} or required("input")
+        document = _node_link_in(record) or input_in(record) or required("input")
+    if is_node_link(document) and isinstance(document.get("graph"), dict):
+        record = document["graph"] | record  # networkx keeps a graph's own properties there
     label = record.get(options.label_column or "label")
     group = required(options.group_column) if options.group_column else record.get("group")
     fields = None
@@ -110,6 +118,15 @@ def _example(record: dict[str, Any], line: int, options: ReadOptions) -> Example
     if isinstance(group, bool | float | list | dict):
         raise DataFileError(f"the group is {quoted(group)}; give a string or an integer", line)
     try:
+        if is_node_link(document):
+            document = Graph.from_properties(
+                PropertyGraph.of(document), options.node_attributes, options.edge_label
+            )
         return Example(parse_input(document), label, group, line, fields)
     except InputError as error:
         raise DataFileError(described(error), line) from None
+
+
+def _node_link_in(record: dict[str, Any]) -> dict[str, Any]:
+    keys = NODE_LINK_KEYS if is_node_link(record) else ()
+    return {key: record[key] for key in keys if key in record}

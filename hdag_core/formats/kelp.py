@@ -18,7 +18,14 @@ from hdag_core.formats.examples import (
 from hdag_core.structures.base import Structure
 
 _OPENING = re.compile(r"\|B([A-Z]+)(?::([^|]*))?\|")
-_KINDS = {"T": "tree", "V": "sparse vector", "DV": "dense vector", "SQ": "sequence", "S": "string"}
+_KINDS = {
+    "T": "tree",
+    "V": "sparse vector",
+    "DV": "dense vector",
+    "SQ": "sequence",
+    "S": "string",
+    "G": "graph",
+}
 _ELEMENT = re.compile(r"\(([^()]*)\)|\S")
 
 
@@ -83,6 +90,8 @@ def _read_part(kind: str, content: str, line: int, column: int) -> Structure:
         document = content.strip()
     elif kind == "SQ":
         document = {"tokens": [_element(match, line, column) for match in _ELEMENT.finditer(content)]}
+    elif kind == "G":
+        document = _graph(content, line, column)
     elif kind == "DV":
         values = re.finditer(r"[^\s,]+", content)
         document = {"vector": [number_at(m[0], "the value", line, column + m.start()) for m in values]}
@@ -95,6 +104,27 @@ def _element(match: re.Match[str], line: int, column: int) -> str:
     if match[1] is None:
         raise DataFileError("a sequence is elements in brackets, as in (a)(b)", line, column + match.start())
     return match[1].strip()
+
+
+def _graph(content: str, line: int, column: int) -> dict[str, Any]:
+    """`1 C&&2 O%%1 2&&2 1` is the nodes with their labels, and then the directed edges."""
+    border = content.find("%%") if "%%" in content else len(content)
+    nodes, edges = [], []
+    for item in re.finditer(r"(?:(?!&&|%%).)+|&&|%%", content):
+        if item[0] in ("&&", "%%") or not (words := item[0].split()):
+            continue
+        if len(words) != 2:
+            expected = (
+                "a node's id and its label" if item.start() < border else "the ids of an edge's two ends"
+            )
+            raise DataFileError(
+                f"expected {expected}, and found {quoted(item[0], 30)}", line, column + item.start()
+            )
+        if item.start() < border:
+            nodes.append({"id": words[0], "attributes": words[1:]})
+        else:
+            edges.append(words)
+    return {"nodes": nodes, "edges": edges}
 
 
 def _features(content: str, line: int, column: int) -> dict[str, float]:

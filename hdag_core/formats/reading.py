@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from hdag_core.errors import InputError, quoted
+from hdag_core.formats.code import read_code
 from hdag_core.formats.conllu import read_conllu
 from hdag_core.formats.examples import (
     DataFileError,
@@ -21,19 +22,25 @@ from hdag_core.formats.examples import (
     tally,
     tried,
 )
-from hdag_core.formats.guessing import format_of
+from hdag_core.formats.folders import Files, files_in
+from hdag_core.formats.guessing import format_by_name, format_of, suffix_of
 from hdag_core.formats.json_lines import read_json_lines
 from hdag_core.formats.kelp import read_kelp
 from hdag_core.formats.lines import read_labelled_lines, read_text_lines
+from hdag_core.formats.networkx import read_gml, read_graphml
+from hdag_core.formats.penman import read_penman
 from hdag_core.formats.source import decoded
 from hdag_core.formats.svmlight.data import read_svmlight
 from hdag_core.formats.tables import read_table
 from hdag_core.formats.treebank import read_treebank
+from hdag_core.formats.tu import read_tu
 from hdag_core.kernels.base import Kernel, KernelLike, kernel_from_spec
 from hdag_core.kernels.combinations import ManyTerms, OneTerm
 from hdag_core.learning.tasks.base import Task, task_named
 from hdag_core.options import takes
+from hdag_core.runtime import note, report
 from hdag_core.structures.base import Structure
+from hdag_core.structures.inputs import MOST_NOTES
 
 Item = TypeVar("Item")
 
@@ -48,7 +55,12 @@ _READERS: dict[Format, Callable[[str, ReadOptions], Iterator[Found]]] = {
     "klp": read_kelp,
     "conllu": read_conllu,
     "conllu-documents": read_conllu,
+    "graphml": read_graphml,
+    "gml": read_gml,
+    "penman": read_penman,
 }
+_IN_FOLDERS: tuple[Format, ...] = ("tu", "code", "graphml", "gml", "penman", "jsonl")
+_OWN_FOLDER = "put the files of each class in a folder of that name, and give the folder that holds those"
 _WHERE_LABELS_GO: dict[Format | None, str] = {
     "jsonl": 'give it a "label", or name another key with --label-column',
     "csv": "fill it in or remove the row, or name the column with --label-column",
@@ -56,6 +68,12 @@ _WHERE_LABELS_GO: dict[Format | None, str] = {
     "text": "put one in front of each line, and give --format labelled",
     "conllu": "add the comment `# label = x` or, for one label a document, give --format conllu-documents",
     "conllu-documents": "add a comment such as `# label = x`",
+    "tu": "add NAME_graph_labels.txt, or choose a column of NAME_graph_attributes.txt with --label-column",
+    "penman": "add the comment `# ::label x`, or name another with --label-column",
+    "code": _OWN_FOLDER,
+    **dict.fromkeys(
+        ("graphml", "gml"), f"name a property of the graph with --label-column, or {_OWN_FOLDER}"
+    ),
 }
 
 
@@ -71,16 +89,19 @@ def read_examples(
 ) -> list[Example]:
     """The examples in a data file, given by its path or as bytes with a `name`. It may be gzipped.
 
+    With a `format`, it may also be a folder or a ZIP of graphs or source files.
+
     With a `task`, each example must have a label: a number, for regression and ranking. With a `kernel`, each
     must have the views that it names; if it names none, views that hold just one input become that input. The
-    options are `format`, `encoding`, `text_column`, `label_column`, `group_column` and `pair_columns`.
+    options are `format`, `encoding`, `text_column`, `label_column`, `group_column`, `pair_columns`,
+    `node_attributes` and `edge_label`.
 
     Examples that cannot be used raise an error or, with `on_invalid`, are left out and given to it.
     """
     chosen = ReadOptions(**options)
     if not isinstance(source, bytes):
-        name, source = name or fspath(source), Path(source).read_bytes()
-    found, format = read_found(source, name, chosen, labelled=task is not None)
+        name, source = name or fspath(source), Path(source)
+    found, format = read_found(content_of(source), name, chosen, labelled=task is not None)
     if task is not None:
         found = _with_labels(found, task_named(task), format)
     if kernel is not None:
@@ -88,20 +109,83 @@ def read_examples(
     return usable(found, name, on_invalid)
 
 
-def read_found(source: bytes, name: str, chosen: ReadOptions, labelled: bool) -> tuple[list[Found], Format]:
+def content_of(source: bytes | Path) -> bytes | Path:
+    """A file's bytes. A folder stays a path."""
+    return source if isinstance(source, bytes) or source.is_dir() else source.read_bytes()
+
+
+def read_found(
+    source: bytes | Path, name: str, chosen: ReadOptions, labelled: bool
+) -> tuple[list[Found], Format]:
     """Each example or its fault, and the format that they were read in."""
-    if chosen.format is not None and chosen.format not in _READERS:
-        message = f"unknown format {quoted(chosen.format)}; choose from: {', '.join(_READERS)}"
+    if chosen.format is not None and chosen.format not in get_args(Format):
+        message = f"unknown format {quoted(chosen.format)}; choose from: {', '.join(get_args(Format))}"
         raise InputError(message, ("format",))
     if chosen.text_column and chosen.pair_columns:
         raise InputError("--text-column and --pair-columns both name the input; give one of them")
     try:
-        text = decoded(source, chosen.encoding)
-        format = chosen.format or format_of(name, text, chosen, labelled)
-        found = list(_READERS[format](text, replace(chosen, format=format))) if text.strip() else []
+        if chosen.format in _IN_FOLDERS and (files := files_in(source)) is not None:
+            found, format = _read_files(files, name, chosen.format, chosen), chosen.format
+        elif isinstance(source, Path):
+            raise DataFileError(
+                f"this is a folder; say what it holds with --format: {', '.join(_IN_FOLDERS)}"
+            )
+        else:
+            found, format = _read_file(source, name, chosen, labelled)
     except DataFileError as error:
         raise error.in_file(name) from None
+    _pass_on_notes(found, name)
     return found, format
+
+
+def _read_file(content: bytes, name: str, chosen: ReadOptions, labelled: bool) -> tuple[list[Found], Format]:
+    if chosen.format == "tu":
+        raise DataFileError("a data set in the format tu is several files; give their folder, or a ZIP of it")
+    text = decoded(content, chosen.encoding)
+    format = chosen.format or format_of(name, text, chosen, labelled)
+    if format == "code":
+        return list(read_code(text, suffix_of(name))), format
+    return list(_READERS[format](text, replace(chosen, format=format))) if text.strip() else [], format
+
+
+def _read_files(files: Files, folder: str, format: Format, chosen: ReadOptions) -> list[Found]:
+    """The files whose names have this format's ending. A subfolder's name is the label of those with none."""
+    if format == "tu":
+        return list(read_tu(files, chosen))
+    names = [name for name in files if format_by_name(name) == format]
+    if not names:
+        raise DataFileError(
+            f"none of the {len(files)} files here has a name that ends as the format {format} does"
+        )
+    if others := [name for name in files if format_by_name(name) != format]:
+        note(f"{folder}: passed over {len(others):,} files of other kinds, such as {quoted(others[0])}")
+    found: list[Found] = []
+    for index, name in enumerate(names):
+        report("reading", index, len(names))
+        try:
+            read = _read_file(files[name](), name, chosen, False)[0] or [
+                DataFileError("there is no example here")
+            ]
+        except DataFileError as error:
+            read = [error]
+        subfolder = name.partition("/")[0] if "/" in name else None
+        for item in read:
+            if isinstance(item, DataFileError):
+                found.append(item.in_member(name))
+            else:
+                found.append(replace(item, file=name, label=subfolder if item.label is None else item.label))
+    return found
+
+
+def _pass_on_notes(found: Sequence[Found], file: str) -> None:
+    """One for each kind, at the first example that has it."""
+    kinds: dict[str, list[DataFileError]] = {}
+    for example in found:
+        if isinstance(example, Example):
+            for remark in example.input.notes:
+                kinds.setdefault(re.sub(r"\d+", "", remark), []).append(example.fault(remark))
+    for first, *others in list(kinds.values())[:MOST_NOTES]:
+        note(f"{first.in_file(file)}" + (f" (and {len(others):,} more like it)" if others else ""))
 
 
 @contextmanager
@@ -116,7 +200,7 @@ def by_line(examples: Sequence[Example], file: str, *lists: str) -> Iterator[Non
         match error.location:
             case (name, *rest) if name in (lists or ("inputs", "labels", "groups", "rows", "ids", "data")):
                 if rest and isinstance(rest[0], int) and rest[0] < len(examples):
-                    placed = DataFileError(described(error, 2), examples[rest[0]].line, file=file)
+                    placed = examples[rest[0]].fault(described(error, 2)).in_file(file)
                 else:
                     placed = DataFileError(described(error, 1), file=file)
                 error.detail, error.location = placed.detail, ()  # it keeps its class
@@ -134,7 +218,7 @@ def _with_labels(found: list[Found], task: Task, format: Format) -> list[Found]:
         label, line = example.label, example.line
         if label in (None, ""):
             remedy = _WHERE_LABELS_GO.get(format, "put one in front of it, on the same line")
-            raise DataFileError(f"this example has no label; {remedy}", line)
+            raise example.fault(f"this example has no label; {remedy}")
         if task.has_classes or not isinstance(label, str):
             return example
         if "," in label and not decimal_comma:
@@ -167,17 +251,23 @@ def usable(
 
 
 def suited_to(kernel: Kernel, found: Sequence[Found]) -> list[Found]:
-    """Each example as this kernel takes it, or the fault that it lacks a view."""
+    """Each example as this kernel takes it, or the fault that it lacks a view or an order of nodes."""
     needed = _views_read(kernel)
     takes_views = any(getattr(part, "view", None) for part in kernel.walk())
+    needs_order = any(getattr(part, "needs_order", False) for part in kernel.walk())
 
     def suited(example: Example) -> Example:
+        members = example.input.parts(Structure)
         try:
             example.input.require_views(needed)
+            if not takes_views and len(members) == 1 and members[0] is not example.input:
+                example = replace(example, input=members[0])
+            if needs_order and not all(member.has_order for member in members):
+                # Only reading it tells whether the part with the cycle meets the term that refuses one.
+                kernel.fit([example.input]).read([example.input])
         except InputError as error:
-            raise DataFileError(error.detail, example.line) from None
-        members = [] if takes_views else example.input.parts(Structure)
-        return replace(example, input=members[0]) if len(members) == 1 else example
+            raise example.fault(error.detail) from None
+        return example
 
     return [tried(suited, example) if isinstance(example, Example) else example for example in found]
 

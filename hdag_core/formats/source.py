@@ -34,7 +34,10 @@ def decoded(content: bytes, encoding: str = "utf-8") -> str:
     content = unpacked(content)
     announce("reading the file", SECONDS_PER_BYTE * len(content), MEMORY_PER_BYTE * len(content))
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise DataFileError("this is a workbook or an archive, not text; save the data as CSV, or unpack it")
+        raise DataFileError(
+            "this is a workbook or an archive, not text; save the data as CSV, or unpack it. For a ZIP of "
+            "graphs or source files, give --format, as in --format tu or --format code"
+        )
     try:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:

@@ -49,6 +49,9 @@ class Kernel(Spec):
 
     # Whether a self-kernel costs enough to cache, and depends on nothing but the fields and the input.
     cacheable: ClassVar[bool] = True
+    needs_order: ClassVar[bool] = False  # whether it refuses a cycle or an undirected edge
+    # The options that make inputs less alike as they rise, for advice on a matrix that tells nothing.
+    sharpened_by: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:

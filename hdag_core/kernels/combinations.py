@@ -96,6 +96,8 @@ class PolynomialKernel(OneTerm):
     scale: Weight = Field(default=1.0, description="The factor on the inner kernel's value.")
     offset: Weight = Field(default=1.0, description="What is added before the power is taken.")
 
+    sharpened_by = ("degree",)
+
     def encode(self, inputs: Sequence[Structure]) -> Batch:
         return Transformed(self.of.read(inputs), lambda k: (self.scale * k + self.offset) ** self.degree)
 

@@ -1,6 +1,7 @@
 """The hierarchical directed acyclic graph kernel of Suzuki, Sasaki and Maeda (2003)."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Literal, cast
 
 from pydantic import AfterValidator, Field, StrictBool
@@ -12,7 +13,7 @@ from hdag_core.engine.hdag.single import SingleGraphBatch, is_small
 from hdag_core.engine.hdag.tables import build_tables
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.naming.hdag import nameable_paths, named_paths
-from hdag_core.kernels.naming.names import Named
+from hdag_core.kernels.naming.names import Description, Named
 from hdag_core.runtime import announce
 from hdag_core.structures.base import (
     Fraction,
@@ -24,6 +25,7 @@ from hdag_core.structures.base import (
     with_nfc_keys,
 )
 from hdag_core.structures.drawing import Drawing
+from hdag_core.structures.edge_nodes import with_edge_nodes
 from hdag_core.structures.graph import Graph
 from hdag_core.structures.inputs import wrong_shape
 
@@ -33,6 +35,8 @@ AttributeWeights = Annotated[dict[String, Weight], AfterValidator(with_nfc_keys)
 
 class PathKernel(Kernel):
     """A kernel whose features are the HDAG engine's."""
+
+    sharpened_by = ("max_size",)
 
     def named_features(self, structure: Structure, batch: Batch) -> Named | None:
         return named_paths(cast(HDAGBatch, batch), as_graph(structure))
@@ -61,15 +65,38 @@ class HDAGKernel(PathKernel):
     attribute_weights: AttributeWeights = Field(
         default={}, description="A factor for the weight of each attribute that is named."
     )
+    edge_label_weight: Weight = Field(
+        default=0.3, description="The weight of an edge's label, which is read as a node on that edge."
+    )
+
+    needs_order = True
 
     def encode(self, inputs: Sequence[Structure], route: HDAGRoute = "cheapest") -> HDAGBatch:
         announce_building(inputs, seconds_a_node=8e-6)
-        packed = convert_each(lambda structure: as_graph(structure).packed, inputs)
+        packed = convert_each(self._packed, inputs)
         is_plain = route == "cheapest" and not self.attribute_weights
         if is_plain and len(packed) == 1 and is_small(packed[0], self.max_size):
             return SingleGraphBatch(packed[0], self.skip, self.max_size, self.relax)
         weights = {label_key(label): weight for label, weight in self.attribute_weights.items()}
         return HDAGBatch(build_tables(packed, self.skip, weights), self.max_size, self.relax, route)
+
+    def _packed(self, structure: Structure) -> bytes:
+        graph = as_graph(structure)
+        if not graph.has_labels:
+            return graph.packed
+        announce("building nodes", 2e-5 * len(graph.edges))
+        return with_edge_nodes(graph, self.edge_label_weight).graph.packed
+
+    def named_features(self, structure: Structure, batch: Batch) -> Named | None:
+        seen = with_edge_nodes(as_graph(structure), self.edge_label_weight)
+        if (named := named_paths(cast(HDAGBatch, batch), seen.graph)) is None or not seen.ends:
+            return named
+
+        def describe(key: int) -> Description:
+            text, ids = named.describe(key)
+            return text, seen.given_ids(ids)
+
+        return replace(named, describe=describe)
 
     def drawing(self, structure: Structure) -> Drawing | None:
         return structure.drawing(nested=True)

@@ -69,8 +69,8 @@ class BagKernel(Kernel):
         return FeatureBatch(tallied(offsets, keys, weights))
 
     def named_features(self, structure: Structure, batch: Batch) -> Named | None:
-        holders = defaultdict(list)
-        for node in as_graph(structure).ordered:
+        holders, graph = defaultdict(list), as_graph(structure)
+        for node in graph.ordered if graph.has_order else graph.nodes:
             for label in node.attributes:
                 holders[label].append(node.id)
         features = batch.features()

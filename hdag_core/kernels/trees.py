@@ -2,10 +2,10 @@
 
 import builtins
 from collections.abc import Sequence
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, StrictBool
+from pydantic import Field, StrictBool, model_validator
 
 from hdag_core.engine.batch import Batch
 from hdag_core.engine.features.vectors import tallied
@@ -22,14 +22,15 @@ from hdag_core.engine.trees.matching import (
     partial_matching,
     subset_matching,
 )
+from hdag_core.errors import InputError
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.hdag import MaxSize
 from hdag_core.kernels.naming.fragments import DependencyShapes, Shapes, SubsetShapes, SubtreeShapes
-from hdag_core.kernels.naming.names import Description, Named
+from hdag_core.kernels.naming.names import Named
 from hdag_core.kernels.similarities.base import AnySimilarity
+from hdag_core.mappings.tfidf import TfidfMapping
 from hdag_core.structures.base import NFCString, Number, Structure, Weight, convert_each, nfc
-from hdag_core.structures.inputs import required
-from hdag_core.structures.tree import Tree
+from hdag_core.structures.inputs import tree_of
 
 Decay = Annotated[Number, Field(gt=0, le=1)]
 
@@ -40,6 +41,17 @@ class TreeKernel(Kernel):
     )
 
     fragment_rules: ClassVar[builtins.type[Shapes]]  # what its features are, for explanations
+    sharpened_by: ClassVar[tuple[str, ...]] = ("decay",)
+
+    @model_validator(mode="after")
+    def _refuse_weights(self) -> Self:
+        if self.map and isinstance(self.map[-1], TfidfMapping):
+            raise InputError(
+                f"tfidf gives weights to labels, and the {self.type} kernel reads trees, which have none; "
+                "take tfidf out of `map`, or use a kernel that reads weights, such as wl or hdag",
+                ("map",),
+            )
+        return self
 
     def matching(self, inputs: Sequence[Structure]) -> Matching:
         raise NotImplementedError
@@ -52,7 +64,7 @@ class TreeKernel(Kernel):
 
     def forest(self, inputs: Sequence[Structure]) -> Forest:
         reader = f"the {self.type} kernel"
-        return Forest(convert_each(lambda structure: nfc(required(Tree, structure, reader).tree), inputs))
+        return Forest(convert_each(lambda structure: nfc(tree_of(structure, reader).tree), inputs))
 
 
 class SubtreeKernel(TreeKernel):
@@ -77,11 +89,10 @@ class SubtreeKernel(TreeKernel):
 
     def named_features(self, structure: Structure, batch: Batch) -> Named | None:
         features = batch.features()
-        return None if features is None else Named(features, subtree_features(self, structure).__getitem__)
-
-
-def subtree_features(kernel: SubtreeKernel, tree: Structure) -> dict[int, Description]:
-    return SubtreeShapes(kernel.matching([tree])).described()
+        if features is None:
+            return None
+        shapes = SubtreeShapes(self.matching([structure]))
+        return Named(features, shapes.described().__getitem__, shapes.sizes().__getitem__)
 
 
 class SubsetTreeKernel(TreeKernel):
@@ -125,6 +136,7 @@ class PartialTreeKernel(TreeKernel):
     )
 
     fragment_rules = Shapes
+    sharpened_by = ("decay", "mu")
 
     def matching(self, inputs: Sequence[Structure]) -> Matching:
         forest = self.forest(inputs)

@@ -112,6 +112,8 @@ class RBFKernel(VectorKernel):
     type: Literal["rbf"] = "rbf"
     gamma: Weight = Field(default=1.0, description="How quickly the value falls with the squared distance.")
 
+    sharpened_by = ("gamma",)
+
     def encode(self, inputs: Sequence[Structure]) -> Batch:
         return Gaussian(self.inner_products(inputs), self.gamma)
 

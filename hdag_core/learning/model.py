@@ -32,7 +32,10 @@ from hdag_core.structures.views import Views
 Scorer = Callable[[Batch], Floats | None]  # None: the features that it needs cannot be listed
 
 INPUTS_AT_ONCE = 4096  # bounds the memory that their features take
-TOO_MANY_FEATURES = "this model is a table of feature weights, and the input has too many; split the input"
+UNLISTED = (
+    "it has too many features (lower max_size, or split it), or weights that are not whole under `assignment`"
+)
+TOO_MANY_FEATURES = f"this model is a table of feature weights, and the input's cannot be listed: {UNLISTED}"
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,12 @@ class Model(ModelData):
     def answers(self, inputs: Sequence[Structure], groups: Sequence[Any] = ()) -> list[Answer]:
         """Each input's prediction as JSON data, whatever the task."""
         return task_named(self.task).answers(self, self.scores(inputs), groups or [None] * len(inputs))
+
+    @property
+    def notes(self) -> list[str]:
+        """What its training had to say. An uploaded file may hold anything there."""
+        notes = self.training.get("notes")
+        return list(map(str, notes)) if isinstance(notes, list | tuple) else []
 
     def prepare(self) -> None:
         """Do now what the first prediction would."""

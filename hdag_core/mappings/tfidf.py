@@ -67,7 +67,10 @@ class TfidfMapping(Mapping):
             {label: weight * weights.get(label, self.unseen) for label, weight in table.items()}
             for table in readable.attribute_tables()
         ]
-        return readable.with_attributes(tables).made_from(structure.origin)
+        weighed = readable.with_attributes(tables).made_from(structure.origin)
+        if weighed.shape != structure.shape:
+            object.__setattr__(weighed, "reshaped_by", self.type)
+        return weighed
 
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         if self.weights is not None:

@@ -151,15 +151,18 @@ class Collection:
         where: Where = None,
         explain: bool = False,
         with_input: bool = False,
+        min_size: int = 1,
     ) -> list[list[Hit]]:
         """For each input, or each stored item named in `ids`, the items most like it, best first.
 
         Ties go to the item that was added first, and an item whose value is 0 or less is no hit. `where` maps
-        a key of the items' data to a value, a list of values, or {"min": ..., "max": ...}.
+        a key of the items' data to a value, a list of values, or {"min": ..., "max": ...}. With `explain`,
+        features smaller than `min_size` are not listed.
         """
         if (inputs is None) == (ids is None):
             raise InputError("give either `inputs` or `ids`", ("inputs",))
         _check_count("top_k", top_k)
+        _check_count("min_size", min_size)
         if min_value is not None and not _is_finite(min_value):
             raise InputError(f"min_value is {quoted(min_value)}; give a number", ("min_value",))
         conditions = conditions_of(where)
@@ -181,7 +184,9 @@ class Collection:
                 stored.announce_holding_inputs(connection, [serial for best in found for serial, _ in best])
             held = stored.HeldData()
             results = [
-                _hits(connection, best, (query, search.kernel) if explain else None, with_input, held)
+                _hits(
+                    connection, best, (query, search.kernel, min_size) if explain else None, with_input, held
+                )
                 for query, best in zip(queries, found, strict=True)
             ]
         if snapshot.due_for_merging:
@@ -315,7 +320,7 @@ def _write_batch(connection: Connection, vectors: Vectors, items: Sequence[Item]
 def _hits(
     connection: Connection,
     found: list[tuple[int, float]],
-    why: tuple[Structure, Kernel] | None,
+    why: tuple[Structure, Kernel, int] | None,
     with_input: bool,
     held: stored.HeldData,
 ) -> list[Hit]:
@@ -327,7 +332,7 @@ def _hits(
             found[at][1],
             entry.data,
             inputs[at] if with_input else None,
-            why and similarity.explain(why[0], inputs[at], why[1]),
+            why and similarity.explain(why[0], inputs[at], why[1], min_size=why[2]),
         )
         for at, entry in enumerate(stored.entries_at(connection, serials, held))
     ]

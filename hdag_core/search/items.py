@@ -1,6 +1,5 @@
 """The items of a collection: how they are checked, written and read."""
 
-import math
 import re
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,12 +15,13 @@ from hdag_core.learning.labels import plain
 from hdag_core.runtime import announce
 from hdag_core.search.database import by_serial, checksum, damaged, loaded, read_counters
 from hdag_core.structures.base import Structure
+from hdag_core.structures.data import data_json
 from hdag_core.structures.inputs import InputLike, parse_input, parse_inputs
 
 Id = str | int
 Data = dict[str, Any] | None
 
-LONGEST_ID, DEEPEST_DATA = 1000, 64
+LONGEST_ID = 1000
 PAGE_BYTES = 8 << 20
 KEPT_REMOVALS = 10_000  # a process that has missed more looks at every item instead
 JSON_SECONDS, JSON_MEMORY = 2e-7, 20  # for a byte, until it is a validated input
@@ -112,26 +112,7 @@ def new_items(
 def _data_json(data: object) -> bytes:
     if not isinstance(data, dict | None):
         raise InputError(f"data is an object, such as a table's row, not {type(data).__name__}")
-    try:
-        content = orjson.dumps(data, option=orjson.OPT_SERIALIZE_NUMPY)
-    except orjson.JSONEncodeError as error:
-        raise InputError(f"this cannot be stored as JSON ({error})") from None
-    if b"null" in content or len(content) > DEEPEST_DATA:
-        _check_values(data, DEEPEST_DATA)
-    return content
-
-
-def _check_values(value: object, depth: int) -> None:
-    """Refuse what JSON would turn into null, and what is too deep to go into a reply."""
-    if not depth:
-        raise InputError(f"data is nested more than {DEEPEST_DATA} deep; flatten it")
-    if isinstance(value, float | np.floating) and not math.isfinite(value):
-        raise InputError(f"{value} is no JSON number; give null, or leave it out")
-    parts = enumerate(value) if isinstance(value, list | tuple | np.ndarray) else ()
-    for step, part in value.items() if isinstance(value, dict) else parts:
-        if not isinstance(part, str | int):
-            with located(step):
-                _check_values(part, depth - 1)
+    return data_json(data)
 
 
 def write_items(connection: Connection, items: Sequence[Item]) -> list[int]:

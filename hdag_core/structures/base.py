@@ -6,14 +6,26 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
+import numpy as np
 import orjson
-from pydantic import AfterValidator, BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    GetPydanticSchema,
+    Tag,
+    ValidationError,
+)
+from pydantic_core import core_schema
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
 from hdag_core.errors import InputError, Location, faults, quoted
 from hdag_core.lazy import lazy
 from hdag_core.runtime import report
 from hdag_core.structures.drawing import Drawing
+from hdag_core.structures.network import Network
 from hdag_core.structures.origin import Anchors, Origin
 
 if TYPE_CHECKING:
@@ -21,6 +33,7 @@ if TYPE_CHECKING:
     from hdag_core.structures.parse import Parse
     from hdag_core.structures.text import Text
     from hdag_core.structures.tokens import Tokens
+    from hdag_core.structures.tree import Tree
 
 NUMBER = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?", re.ASCII)
 STRICT = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -65,9 +78,31 @@ def expecting(shapes: str) -> dict[str, Any]:
     return {"custom_error_type": "shape", "custom_error_message": f"expected {shapes}"}
 
 
+def _plain_integer(value: object) -> object:
+    return int(value) if isinstance(value, np.integer) else value
+
+
+def string_or_integer(noun: str) -> GetPydanticSchema:
+    """For a string that may be given as an integer, NumPy's included, which stands for its decimal form."""
+    integer = core_schema.int_schema(strict=True)
+    from_numpy = core_schema.no_info_before_validator_function(_plain_integer, integer)
+    schema = core_schema.union_schema(
+        [
+            core_schema.str_schema(strict=True, min_length=0),
+            *(core_schema.no_info_after_validator_function(str, kind) for kind in (integer, from_numpy)),
+        ],
+        mode="left_to_right",
+        serialization=core_schema.simple_ser_schema("str"),
+        **expecting(noun),
+    )
+    return GetPydanticSchema(lambda _type, _handler: schema)
+
+
 NFCString = Annotated[String, AfterValidator(nfc)]
+LabelAsWritten = Annotated[str, string_or_integer("a label: a valid string, or an integer")]
+NFCLabel = Annotated[LabelAsWritten, AfterValidator(nfc)]
 AttributesAsWritten = Annotated[
-    Annotated[list[String], Tag("<list>")] | Annotated[dict[String, Weight], Tag("<object>")],
+    Annotated[list[LabelAsWritten], Tag("<list>")] | Annotated[dict[LabelAsWritten, Weight], Tag("<object>")],
     Discriminator(list_or_object, **expecting("a list of labels, or an object from label to weight")),
     AfterValidator(_as_weights),
 ]
@@ -116,6 +151,11 @@ class Structure(BaseModel):
     def __hash__(self) -> int:
         return hash(self.digest)
 
+    @property
+    def notes(self) -> Sequence[str]:
+        """Where it may be read in another way than its author meant."""
+        return ()
+
     # Its size
 
     @classmethod
@@ -136,6 +176,19 @@ class Structure(BaseModel):
     # Its other forms
 
     def as_graph(self) -> "Graph | None":
+        return None
+
+    def as_network(self) -> Network | None:
+        """What the kernels read that need no order of nodes."""
+        graph = self.as_graph()
+        return None if graph is None else graph.as_network()
+
+    @lazy
+    def packed_network(self) -> bytes | None:
+        network = self.as_network()
+        return None if network is None else network.packed()
+
+    def as_tree(self) -> "Tree | None":
         return None
 
     def as_tokens(self) -> "Tokens | None":
@@ -170,6 +223,15 @@ class Structure(BaseModel):
         """In order. Nodes without an id of their own have their number."""
         return map(str, count())
 
+    @property
+    def has_order(self) -> bool:
+        """Whether its edges have a direction and form no cycle."""
+        return True
+
+    def data_of(self, ids: Iterable[str]) -> dict[str, Any]:
+        """The `data` of those of these nodes that have any."""
+        return {}
+
     def tagged_words(self) -> "TaggedWords | None":
         return None
 
@@ -180,6 +242,11 @@ class Structure(BaseModel):
     @lazy
     def origin(self) -> Origin | None:
         """The text that a mapping made it from."""
+        return None
+
+    @lazy
+    def reshaped_by(self) -> str | None:
+        """The mapping that gave it another shape, if that was not the mapping's purpose."""
         return None
 
     def made_from(self, origin: Origin | None) -> Self:

@@ -1,6 +1,6 @@
 """An input as nodes and edges for a picture, under the ids that explanations use."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 MOST_DRAWN = 600  # nodes and edges together; more is no picture that anyone reads
@@ -27,3 +27,5 @@ class Drawing:
     is_tree: bool
     nodes: list[DrawnNode]
     edges: list[tuple[str, str]]
+    directed: bool = True
+    edge_labels: list[str | None] = field(default_factory=list)  # one for each edge, if any has one

@@ -8,11 +8,15 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from hdag_core.errors import InputError, faults
+from hdag_core.runtime import note
 from hdag_core.structures.base import Part, Structure
+from hdag_core.structures.code import Code
 from hdag_core.structures.conllu import Conllu
 from hdag_core.structures.graph import Graph
+from hdag_core.structures.penman import Penman
+from hdag_core.structures.properties import is_networkx
 from hdag_core.structures.proposition import Proposition
-from hdag_core.structures.shapes import SHAPES, Input
+from hdag_core.structures.shapes import SHAPES, Input, key_of
 from hdag_core.structures.text import Text
 from hdag_core.structures.tokens import Tokens
 from hdag_core.structures.tree import Tree
@@ -20,6 +24,7 @@ from hdag_core.structures.vector import Vector
 from hdag_core.structures.views import Views
 
 InputLike = Structure | abc.Mapping[str, Any] | str
+MOST_NOTES = 5  # about one list of inputs
 
 
 def add_shapes(*shapes: type[Structure]) -> None:
@@ -34,12 +39,19 @@ def _any_input() -> TypeAdapter[Structure]:
     return TypeAdapter(Input)
 
 
-add_shapes(Graph, Tokens, Text, Tree, Conllu, Vector, Proposition, Views)
+add_shapes(Graph, Tokens, Text, Tree, Conllu, Vector, Proposition, Views, Penman, Code)
 
 
-def input_keys() -> list[str]:
-    """The keys of a record that belong to its input. `links` is too common a word to be taken for ours."""
-    return [key for shape in SHAPES.values() for key in shape.model_fields if key != "links"]
+def input_in(record: dict[str, Any]) -> dict[str, Any]:
+    """The part of a record that is its input.
+
+    `links`, `language` and the like are too common as words to be taken for ours beside another shape's key.
+    """
+    if (key := key_of(record)) is None:
+        return {}
+    rivals = [other for other in SHAPES if other not in (Penman.key, Code.key)]
+    fields = [*SHAPES[key].model_fields, *rivals, "edges"]
+    return {name: record[name] for name in fields if name in record and name != "links"}
 
 
 def parse_input(value: InputLike) -> Structure:
@@ -53,15 +65,20 @@ def parse_input(value: InputLike) -> Structure:
 
 
 def parse_inputs(values: Iterable[InputLike]) -> list[Structure]:
-    if isinstance(values, str | abc.Mapping | Structure):
+    if isinstance(values, str | abc.Mapping | Structure) or is_networkx(values):
         raise InputError("expected a list of inputs and got one input; put it in a list")
     inputs: list[Structure] = []
+    notes: list[str] = []
     try:
         for value in values:
-            inputs.append(parse_input(value))
+            inputs.append(structure := parse_input(value))
+            if structure is not value:  # whoever made a Structure has had its notes
+                notes += structure.notes
     except InputError as error:
         error.location = (len(inputs), *error.location)
         raise
+    for remark in list(dict.fromkeys(notes))[:MOST_NOTES]:
+        note(remark)
     return inputs
 
 
@@ -74,6 +91,11 @@ def wrong_shape(
     reader: str, shapes: str, found: Structure, remedy: str = "give one of those, or add a `map`"
 ) -> InputError:
     """The error of a kernel or a mapping that was given what it cannot read."""
+    if found.reshaped_by:
+        return InputError(
+            f"{reader} reads {shapes}, which have no weights, so it cannot follow the mapping "
+            f"{found.reshaped_by}; take that out of `map`, or use a kernel that reads weights, such as wl"
+        )
     if isinstance(found, Views):
         remedy = _choose_a_view(found)
     elif shapes == "trees" and isinstance(found, Text) and found.text.lstrip().startswith("("):
@@ -81,6 +103,12 @@ def wrong_shape(
     elif shapes == "trees" and isinstance(found, Text | Conllu):
         remedy = 'to parse it into one, add a mapping such as "map": "grct"'
     return InputError(f"{reader} reads {shapes}, and this input is of the shape {found.shape!r}; {remedy}")
+
+
+def tree_of(structure: Structure, reader: str) -> Tree:
+    if (tree := structure.as_tree()) is None:
+        raise wrong_shape(reader, "trees", structure)
+    return tree
 
 
 def required(shape: type[Part], structure: Structure, reader: str) -> Part:

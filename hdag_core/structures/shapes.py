@@ -8,6 +8,7 @@ from pydantic import Discriminator, GetCoreSchemaHandler, GetPydanticSchema, Tag
 from pydantic_core import CoreSchema
 
 from hdag_core.structures.base import Structure, expecting
+from hdag_core.structures.properties import is_networkx
 
 SHAPES: dict[str, type[Structure]] = {}  # by key; `inputs.add_shapes` fills it
 
@@ -18,7 +19,9 @@ def key_of(value: object) -> str | None:
         for key in SHAPES:
             if key in value:
                 return key
-    return "text" if isinstance(value, str) else value.key if isinstance(value, Structure) else None
+    if isinstance(value, str | Structure):
+        return "text" if isinstance(value, str) else value.key
+    return "nodes" if is_networkx(value) else None
 
 
 def _tag(value: object) -> str | None:

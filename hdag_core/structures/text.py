@@ -12,8 +12,10 @@ from hdag_core.lazy import lazy
 from hdag_core.structures.base import Size, String, Structure, length_of, nfc
 from hdag_core.structures.graph import Graph
 from hdag_core.structures.links import TextLink
+from hdag_core.structures.network import Network
 from hdag_core.structures.origin import Origin
 from hdag_core.structures.tokens import Tokens
+from hdag_core.structures.tree import looks_like_a_tree
 
 
 class Text(Structure):
@@ -41,6 +43,17 @@ class Text(Structure):
                         ("links", index, end),
                     )
         return self
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if not looks_like_a_tree(self.text):
+            return ()
+        if re.match(r"\s*\(\s*[^\s()/]+\s*/\s", self.text):
+            return ('this text looks like PENMAN, but is read as prose; give a graph as {"penman": "(...)"}',)
+        return (
+            'this text looks like a bracketed tree, but is read as prose; give a tree as {"tree": "(...)"}, '
+            "in a column named tree, or with --format treebank",
+        )
 
     @lazy
     def analyses(self) -> dict[str, Any]:
@@ -75,6 +88,9 @@ class Text(Structure):
 
     def as_graph(self) -> Graph:
         return self.as_tokens().as_graph()
+
+    def as_network(self) -> Network:
+        return self.as_tokens().as_network()
 
     def as_text(self) -> Self:
         return self

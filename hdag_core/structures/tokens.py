@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
+import numpy as np
 from pydantic import Discriminator, Tag
 
 from hdag_core.structures.base import (
     AttributesAsWritten,
-    NFCString,
+    NFCLabel,
     Size,
     TaggedWords,
     WeightedShape,
@@ -17,17 +18,20 @@ from hdag_core.structures.base import (
     list_or_object,
 )
 from hdag_core.structures.graph import Graph
+from hdag_core.structures.network import Network
 
 
 def _token_shape(token: object) -> str | None:
-    return "<label>" if isinstance(token, str) else list_or_object(token) and "<attributes>"
+    return (
+        "<label>" if isinstance(token, (str, int, np.integer)) else list_or_object(token) and "<attributes>"
+    )
 
 
 if TYPE_CHECKING:
     Token = str | dict[str, float]
 else:
     Token = Annotated[
-        Annotated[NFCString, Tag("<label>")] | Annotated[AttributesAsWritten, Tag("<attributes>")],
+        Annotated[NFCLabel, Tag("<label>")] | Annotated[AttributesAsWritten, Tag("<attributes>")],
         Discriminator(
             _token_shape, **expecting("a label, a list of labels, or an object from label to weight")
         ),
@@ -49,6 +53,9 @@ class Tokens(WeightedShape):
         """A chain, whose ids are the tokens' positions."""
         nodes = [{"id": index, "attributes": labels} for index, labels in enumerate(self.attributes())]
         return Graph.model_validate({"nodes": nodes, "edges": list(pairwise(range(len(nodes))))})
+
+    def as_network(self) -> Network:
+        return Network.plain(self.attributes(), [(at, at + 1, None) for at in range(len(self.tokens) - 1)])
 
     @classmethod
     def sizes(cls, document: dict[str, Any], most_nodes: int) -> Iterator[Size]:

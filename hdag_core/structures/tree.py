@@ -1,17 +1,20 @@
-"""Ordered, labelled trees in bracket notation."""
+"""Ordered, labelled trees in bracket notation or as nested JSON."""
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, pairwise
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, model_validator
 
 from hdag_core.errors import InputError
 from hdag_core.lazy import lazy
 from hdag_core.structures.base import Size, String, Structure, TaggedWords, nfc
 from hdag_core.structures.drawing import Drawing, DrawnNode
 from hdag_core.structures.graph import Graph
+from hdag_core.structures.nested import NestedTree, flattened, nested_nodes
+from hdag_core.structures.network import Network
 
 # An opening bracket with its label, a closing bracket, or a bare leaf. Only ASCII spaces separate.
 _PIECE = re.compile(r"\(\s*[^\s()]*|\)|[^\s()]+", re.ASCII)
@@ -31,13 +34,31 @@ class BracketError(InputError):
         self.fault, self.line, self.column = fault, line, column
 
 
+def _in_brackets(tree: object) -> object:
+    return write_brackets(*_writable(*flattened(tree))) if isinstance(tree, dict) else tree
+
+
+def _writable(labels: Sequence[str], parents: Sequence[int]) -> tuple[Sequence[str], Sequence[int]]:
+    if _UNWRITABLE.search("".join(labels)):
+        labels = [label.translate(_WRITABLE) for label in labels]
+    return labels, parents
+
+
+class TreeGraph(Graph):
+    """A tree in the form that can have weights. To wl and shortest-path, it is still the tree."""
+
+    def as_network(self) -> Network:
+        network = super().as_network()
+        return replace(network, edges=[(*pair, None) for pair in network.memberships], memberships=())
+
+
 class Tree(Structure):
     """A bracketed tree, such as `(S (N Paul) (V talks))`. Nodes are numbered in reading order, from 0."""
 
     shape: ClassVar[str] = "tree"
     key: ClassVar[str] = "tree"
 
-    tree: String
+    tree: Annotated[String, BeforeValidator(_in_brackets, json_schema_input_type=str | NestedTree)]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -48,9 +69,7 @@ class Tree(Structure):
     @classmethod
     def from_parents(cls, labels: Sequence[str], parents: Sequence[int]) -> Self:
         """The tree whose node i has labels[i] and parents[i] (-1 for the root), siblings in their order."""
-        if _UNWRITABLE.search("".join(labels)):
-            labels = [label.translate(_WRITABLE) for label in labels]
-        return cls(tree=write_brackets(labels, parents))
+        return cls(tree=write_brackets(*_writable(labels, parents)))
 
     @lazy
     def _parsed(self) -> tuple[list[str], list[int]]:
@@ -74,17 +93,36 @@ class Tree(Structure):
 
     def as_graph(self) -> Graph:
         """Constituents as containers, siblings chained. The ids are the nodes' numbers."""
+        return Graph.model_validate(self._as_containers())
+
+    def _as_containers(self) -> dict[str, Any]:
         children = self.children()
         nodes = [
             {"id": i, "attributes": [label], "contains": children[i]} for i, label in enumerate(self.labels)
         ]
         edges = [edge for siblings in children for edge in pairwise(siblings)]
-        return Graph.model_validate({"nodes": nodes, "edges": edges})
+        return {"nodes": nodes, "edges": edges}
+
+    def as_network(self) -> Network:
+        """With an edge from each parent to each of its children."""
+        edges = sorted([(parent, child, None) for child, parent in enumerate(self.parents) if parent >= 0])
+        return Network.plain([{label: 1.0} for label in self.labels], edges)
+
+    def as_tree(self) -> Self:
+        return self
+
+    def as_weighted(self) -> TreeGraph:
+        document = self._as_containers()
+        for id, data in self.data_of(map(str, range(len(self.labels)))).items():
+            document["nodes"][int(id)]["data"] = data
+        return TreeGraph.model_validate(document)
 
     @classmethod
     def sizes(cls, document: dict[str, Any], most_nodes: int) -> Iterator[Size]:
         if isinstance(tree := document.get("tree"), str) and len(tree) > most_nodes:
             yield Size("or more nodes", sum(1 for _ in islice(_NODE.finditer(tree), most_nodes + 1)), "nodes")
+        elif isinstance(tree, dict):
+            yield Size("or more nodes", sum(1 for _ in islice(nested_nodes(tree), most_nodes + 1)), "nodes")
 
     @property
     def nodes_to_build(self) -> int:
@@ -148,6 +186,11 @@ def _children(parents: Sequence[int]) -> list[list[int]]:
         if parent >= 0:
             children[parent].append(node)
     return children
+
+
+def looks_like_a_tree(text: str) -> bool:
+    """Whether one pair of brackets holds all of it, and others inside."""
+    return text[:20].lstrip().startswith("(") and text.count("(") > 1 and _plainly_balanced(text)
 
 
 def _plainly_balanced(text: str) -> bool:

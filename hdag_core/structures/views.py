@@ -60,6 +60,10 @@ class Views(Structure):
         sides = {side: self.views.get(side) for side in QUESTION_AND_ANSWER}
         return {side: view.text for side, view in sides.items() if isinstance(view, Text)}
 
+    @property
+    def notes(self) -> list[str]:
+        return [remark for part in self.parts(Structure) for remark in part.notes]
+
     def parts(self, shape: type[Part]) -> list[Part]:
         return [part for name in self.views for member in self.members(name) for part in member.parts(shape)]
 

@@ -13,6 +13,7 @@ class FeatureReply(BaseModel):
     term: int = Field(description="An index into `terms`.")
     nodes: dict[str, list[str]] = Field(description="For each side, the nodes that it covers.")
     spans: dict[str, list[tuple[int, int]]] = Field(description="Its code points in its term's `texts`.")
+    data: dict[str, dict[str, Any]] = Field({}, description="For each side, those nodes' `data` by id.")
 
 
 class TermReply(BaseModel):

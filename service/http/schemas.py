@@ -1,5 +1,6 @@
 """The parts of bodies and replies that several routes have."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -16,9 +17,10 @@ from pydantic import (
     model_validator,
 )
 
-from hdag_core.kernels.base import AnyKernel, Kernel, kernel_from_spec
+from hdag_core.kernels.base import AnyKernel, kernel_from_spec
 from hdag_core.options import declared
-from hdag_core.structures.base import String, expecting
+from hdag_core.structures.base import Count, String, Structure, expecting
+from hdag_core.structures.inputs import MOST_NOTES
 from service.http.problems import Problem
 from service.storage.versions import NAME_PATTERN, check_name
 
@@ -31,6 +33,8 @@ Name = Annotated[
         **expecting("a string or an integer"),
     ),
 ]
+
+MinSize = Annotated[Count, Field(description="An explanation lists no smaller features.")]
 
 
 class Body(BaseModel):
@@ -68,12 +72,17 @@ def examples(*bodies: dict[str, Any]) -> ConfigDict:
 
 class WithNotes(BaseModel):
     notes: list[str] = Field(
-        [], description="Where the kernel differs from what was asked for, or what it lacks here."
+        [],
+        description="Where the kernel or an input may differ from what was meant, or what is lacking here.",
     )
 
 
-def with_notes(kernel: Kernel, reply: dict[str, Any]) -> dict[str, Any]:
-    return {**reply, "notes": notes} if (notes := kernel.all_notes()) else reply
+def notes_on(inputs: Iterable[Structure]) -> list[str]:
+    return list(dict.fromkeys(remark for structure in inputs for remark in structure.notes))[:MOST_NOTES]
+
+
+def with_notes(notes: list[str], reply: dict[str, Any]) -> dict[str, Any]:
+    return {**reply, "notes": [*reply.get("notes", ()), *notes]} if notes else reply
 
 
 class JobStatus(BaseModel):

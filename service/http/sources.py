@@ -1,10 +1,11 @@
 """A body brings examples or items as a list, or as the text of a file. Errors point into either."""
 
+from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from hdag_core import Example, InputError
 from hdag_core.errors import located
@@ -17,11 +18,22 @@ from service.settings import Limits
 
 
 class FileBody(Body):
-    text: String
+    text: String | None = None
+    base64: String | None = Field(None, description="In place of `text`: the bytes of a ZIP or a gzip file.")
     name: Annotated[String, Field(max_length=255)] = Field("", description="Its ending tells the format.")
 
+    @model_validator(mode="after")
+    def _one_content(self) -> Self:
+        if (self.text is None) == (self.base64 is None):
+            raise InputError("give either `text` or `base64`", ("text",))
+        return self
+
     def content(self) -> bytes:
-        text = self.text
+        if (text := self.text) is None:
+            try:
+                return b64decode("".join((self.base64 or "").split()), validate=True)
+            except ValueError as error:
+                raise InputError(f"this is not base64 ({error})", ("base64",)) from None
         lines = text.count("\n") + text.count("\r") - text.count("\r\n")
         announce("reading the file", 1e-7 * len(text) + 1e-5 * lines, 30.0 * len(text) + 1000.0 * lines)
         return text.encode()

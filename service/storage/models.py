@@ -153,9 +153,8 @@ def _summary_of(model: Model) -> Summary:
         "support": len(model.support),
         "training": dict(model.training),
     }
-    return summary | ({"notes": notes} if (notes := model.kernel.all_notes()) else {})
+    return _with_notes(summary, model.kernel.all_notes() + model.notes)
 
 
 def _with_notes(summary: Summary, notes: list[str]) -> Summary:
-    """For notes about this server, which are not stored, since they change when something is installed."""
     return {**summary, "notes": [*summary.get("notes", ()), *notes]} if notes else summary

@@ -9,7 +9,7 @@ from hypothesis import strategies as some
 
 from hdag_core import Tree
 from hdag_core.explaining.fragments import Fragments, has_fragments
-from hdag_core.kernels.trees import subtree_features
+from hdag_core.kernels.naming.fragments import SubtreeShapes
 from tests.naive.fragments import shared_fragments
 from tests.naive.trees import cosine_similarity
 from tests.support.trees import VECTORS, WORDS, comb, decays, fan, raw, similarities, trees
@@ -87,7 +87,7 @@ def test_the_strongest_fragments_are_the_heaviest_weights(kind):
 
 def test_subtree_features_name_every_key():
     kernel, tree = raw("st"), Tree(tree="(S (A a) (B b) (A a))")
-    named = subtree_features(kernel, tree)
+    named = SubtreeShapes(kernel.matching([tree])).described()
     assert set(named) == set(kernel.encode([tree]).features().keys.tolist())
     assert ("(A a)", ["1", "2", "5", "6"]) in named.values()
     assert has_fragments(kernel)

@@ -10,7 +10,7 @@ LABELS = st.sampled_from("abc")
 
 @st.composite
 def graphs(draw, most_nodes=6):
-    """Any valid graph: containers nest and overlap, and edges cross their borders."""
+    """Any graph that has an order: containers nest and overlap, and edges cross their borders."""
     nodes, edges = [], []
     for index in range(draw(st.integers(0, most_nodes))):
         earlier = st.lists(st.integers(0, index - 1), max_size=3, unique=True) if index else st.just([])
@@ -28,6 +28,23 @@ def graphs(draw, most_nodes=6):
             {"source": source, "target": index, "weight": draw(WEIGHTS)} for source in draw(earlier)[:2]
         ]
     return {"nodes": draw(st.permutations(nodes)), "edges": draw(st.permutations(edges))}
+
+
+@st.composite
+def networks(draw, most_nodes=6):
+    """With cycles, loops, labels and repeated edges, and perhaps without a direction."""
+    nodes = draw(graphs(most_nodes))["nodes"]
+    ends = st.integers(0, max(len(nodes) - 1, 0))
+    edge = st.fixed_dictionaries(
+        {"source": ends, "target": ends}, optional={"label": st.sampled_from(["x", "a", ""])}
+    )
+    edges = draw(st.lists(edge, max_size=2 * len(nodes))) if nodes else []
+    return {"nodes": nodes, "edges": edges, "directed": draw(st.booleans())}
+
+
+def ring(length, labels="C"):
+    nodes = [{"id": index, "attributes": [labels[index % len(labels)]]} for index in range(length)]
+    return {"nodes": nodes, "edges": [[i, (i + 1) % length] for i in range(length)], "directed": False}
 
 
 HDAG_SETTINGS = st.fixed_dictionaries(

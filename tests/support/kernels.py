@@ -32,6 +32,12 @@ CASES = {
         {"type": "hdag", "max_size": None, "relax": False, "attribute_weights": {"a": 2}},
     ),
     "hdag on trees": ("tree", {"type": "hdag", "max_size": 2}),
+    "hdag with edge labels": ("labelled", {"type": "hdag", "edge_label_weight": 0.6}),
+    "wl": ("network", "wl"),
+    "wl on trees": ("tree", {"type": "wl", "depth": 2, "decay": 0.5}),
+    "wl with assignment": ("molecule", {"type": "wl", "assignment": True, "decay": 0.5}),
+    "wl with assignment on fractions": ("network", {"type": "wl", "assignment": True, "edge_labels": False}),
+    "shortest-path": ("network", "shortest-path"),
     "st": ("tree", "st"),
     "sst": ("tree", "sst"),
     "sst with leaves": ("tree", {"type": "sst", "leaves": True}),
@@ -74,6 +80,23 @@ def _graph(shuffler):
     return {"nodes": nodes, "edges": [[shuffler.randrange(i), i] for i in range(1, 5)]}
 
 
+def _labelled(shuffler):
+    graph = _graph(shuffler)
+    return graph | {
+        "edges": [{"source": a, "target": b, "label": shuffler.choice("xy")} for a, b in graph["edges"]]
+    }
+
+
+def _network(shuffler):
+    graph = _labelled(shuffler)
+    return graph | {"edges": [*graph["edges"], [4, shuffler.randrange(5)], [3, 0]]}
+
+
+def _molecule(shuffler):
+    nodes = [{"id": i, "attributes": [shuffler.choice("CCO")]} for i in range(5)]
+    return {"nodes": nodes, "edges": _network(shuffler)["edges"], "directed": False}
+
+
 def _brackets(shuffler, depth):
     if not depth:
         return f"({shuffler.choice('NV')} {shuffler.choice('abc')})"
@@ -92,6 +115,9 @@ def _views(shuffler):
 
 _MAKERS = {
     "graph": _graph,
+    "labelled": _labelled,
+    "network": _network,
+    "molecule": _molecule,
     "tree": _tree,
     "text": lambda shuffler: " ".join(shuffler.choices("abcde", k=5)),
     "vector": lambda shuffler: {"vector": [shuffler.uniform(-1, 1) for _ in range(3)]},

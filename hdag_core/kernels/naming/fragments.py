@@ -74,6 +74,10 @@ class Shapes:
         """The nodes that adding this one brings into the fragment."""
         return [node]
 
+    def nodes_after(self, before: int, step: Step) -> int:
+        """How many nodes a fragment has after a step."""
+        return before + len(self.shown(step.node))
+
     def text(self, steps: Sequence[Step]) -> str:
         children: list[list[int]] = [[] for _ in steps]
         path = [0]
@@ -143,6 +147,9 @@ class SubsetShapes(PlainShapes):
     def shown(self, node: int) -> list[int]:
         return [node, *self.children[node]]
 
+    def nodes_after(self, before: int, step: Step) -> int:
+        return max(before, 1) + len(self.children[step.node])  # the step's own node came with its parent
+
     def text(self, steps: Sequence[Step]) -> str:
         nodes, path = [steps[0].node], [0]
         children: list[list[int]] = [[]]
@@ -179,6 +186,13 @@ class SubtreeShapes(PlainShapes):
 
     def text(self, steps: Sequence[Step]) -> str:
         return self._brackets(range(len(self.labels)), self.children, steps[0].node)
+
+    def sizes(self) -> dict[int, int]:
+        """The nodes in each whole subtree, by its key."""
+        sizes = [1] * len(self.labels)
+        for node in reversed(range(1, len(sizes))):
+            sizes[self.parents[node]] += sizes[node]
+        return dict(zip(self.matching.groups.tolist(), sizes, strict=True))
 
     def described(self) -> dict[int, Description]:
         """Each whole subtree, by its key among the kernel's features."""

@@ -18,6 +18,7 @@ from hdag_core.engine.hdag.listing import (
     trace_first,
 )
 from hdag_core.kernels.naming.names import Description, Named, written
+from hdag_core.lazy import lazy
 from hdag_core.structures.base import label_key
 from hdag_core.structures.graph import Graph
 
@@ -33,7 +34,10 @@ def nameable_paths(batch: HDAGBatch) -> Features | None:
 def named_paths(batch: HDAGBatch, graph: Graph) -> Named | None:
     """For a batch of this one graph."""
     small = _cut_down(batch, lambda batch: batch.totals[STEPS] <= MOST_STEPS)
-    return Named(small.listed.listed, _Trace(small, graph).describe) if small else None
+    if small is None:
+        return None
+    trace = _Trace(small, graph)
+    return Named(small.listed.listed, trace.describe, trace.size_of)
 
 
 def _cut_down(batch: HDAGBatch, fits: Callable[[HDAGBatch], bool]) -> HDAGBatch | None:
@@ -65,6 +69,20 @@ class _Trace:
     def describe(self, key: int) -> Description:
         entries = [entry for entry in self.features[self.keys == key].tolist() if entry[1]]
         return self._text(entries[0]), self._covered(entries)
+
+    def size_of(self, key: int) -> int:
+        """Its attributes."""
+        size, pending = 0, [self.features.item(self._places[key])]
+        while pending:
+            kind, left, right = pending.pop()[3:]
+            size += kind not in (CHAINED, BRACKETED)
+            if kind != ATTRIBUTE:
+                pending += map(self.parts.item, (left, right) if kind == CHAINED else (right,))
+        return size
+
+    @lazy
+    def _places(self) -> dict[int, int]:
+        return dict(zip(self.keys.tolist(), range(len(self.keys)), strict=True))
 
     def _text(self, entry: tuple[int, ...]) -> str:
         pieces = []

@@ -9,10 +9,12 @@ import numpy as np
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from hdag_core.engine.arrays import Floats, Ints
+from hdag_core.engine.batch import matrix
 from hdag_core.errors import InputError, located, quoted, renumbered
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.combinations import some_terms, term_count
 from hdag_core.lazy import lazy
+from hdag_core.learning.diagnosis import matrix_notes, sample_of
 from hdag_core.learning.folds import Split
 from hdag_core.learning.methods.learners import Learner, LinearLearner, MatrixLearner
 from hdag_core.learning.methods.listing import ENTRY_BYTES, Listing, features_an_input, list_all
@@ -22,7 +24,7 @@ from hdag_core.learning.model import Model
 from hdag_core.learning.options import Method, MethodOptions
 from hdag_core.learning.tasks.base import Goal
 from hdag_core.matrices.in_memory import training_gram
-from hdag_core.runtime import announce, report, spans
+from hdag_core.runtime import announce, note, report, spans
 from hdag_core.structures.base import Structure
 from hdag_core.workers.arrays import shareable
 
@@ -52,11 +54,15 @@ class Trainer:
         return cls(kernel, inputs, method, _bytes(options["memory"]), landmarks, options["scheduler"])
 
     def model(self, goal: Goal) -> Model:
-        return (self._matrix_learner if self._holds_matrix else self._large_learner(goal)).model(goal)
+        learner = self._matrix_learner if self._holds_matrix else self._large_learner(goal)
+        self._examine(learner.kernel, self._matrix_learner.gram if self._holds_matrix else None)
+        model = learner.model(goal)
+        return replace(model, training={**model.training, "notes": self._notes}) if self._notes else model
 
     def fold_scores(self, goals: Sequence[Goal], splits: Sequence[Split]) -> tuple[Floats, str]:
         """For each goal, each held-out example's decision values; and the method that gave them."""
         if self._holds_matrix and not self.kernel.learns:
+            self._examine(self.kernel, self._matrix_learner.gram)
             return gram_fold_scores(self._matrix_learner.gram, goals, splits), "matrix"
         scores = np.zeros((len(goals), len(self.inputs), goals[0].outputs))
         methods = [self._add_fold(goals, split, scores) for split in splits]
@@ -68,16 +74,36 @@ class Trainer:
         if self._holds_matrix:
             with located("inputs"), renumbered(training):
                 kernel = self.kernel.fit(part)
-            scores += gram_fold_scores(self._gram(kernel), goals, [split])
+            gram = self._gram(kernel)
+            self._examine(kernel, gram)
+            scores += gram_fold_scores(gram, goals, [split])
             return "matrix"
         # A part may be small enough for a matrix, but is to show what the whole would give.
         with located("inputs"), renumbered(training, "inputs"):
             learner = replace(self, inputs=part)._large_learner(goals[-1].subset(training))
+        self._examine(learner.kernel, None)
         for index, goal in enumerate(goals):
             model = learner.model(goal.subset(training))
             with located("inputs"), renumbered(held, "inputs"):
                 scores[index, held] = model.scores(rest)
         return learner.method
+
+    def _examine(self, kernel: Kernel, gram: Floats | None) -> None:
+        """Say, once, if the matrix tells nothing. Without the whole matrix, that of a sample has to do."""
+        if "_notes" in self.__dict__:
+            return
+        if gram is None:
+            sample = sample_of(len(self.inputs))
+            with located("inputs"), renumbered(sample):
+                batch = kernel.read([self.inputs[index] for index in sample])
+                gram = matrix(batch, batch)
+        self._notes.extend(matrix_notes(kernel, gram))
+        for remark in self._notes:
+            note(remark)
+
+    @lazy
+    def _notes(self) -> list[str]:
+        return []
 
     @property
     def _holds_matrix(self) -> bool:

@@ -4,14 +4,14 @@ from typing import Literal
 
 from hdag_core.mappings.base import Mapping
 from hdag_core.structures.base import Structure
-from hdag_core.structures.inputs import required
+from hdag_core.structures.inputs import tree_of
 from hdag_core.structures.tokens import Tokens
 from hdag_core.structures.tree import Tree
 
 
 class TreeMapping(Mapping):
     def rewrite(self, structure: Structure) -> Structure:
-        return self.rewrite_tree(required(Tree, structure, f"the {self.type} mapping"))
+        return self.rewrite_tree(tree_of(structure, f"the {self.type} mapping"))
 
     def rewrite_tree(self, tree: Tree) -> Structure:
         raise NotImplementedError

@@ -1,6 +1,6 @@
 """The stored collections, and their items."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path as FilePath
@@ -16,6 +16,7 @@ from hdag_core import InputError, Item, Kernel
 from hdag_core.errors import located, quoted
 from hdag_core.formats.examples import described
 from hdag_core.formats.items import ItemOptions, item_columns, read_items
+from hdag_core.runtime import noting
 from hdag_core.search.items import UnknownId, checked_id, new_items
 from hdag_core.structures.base import String
 from hdag_core.structures.shapes import Input
@@ -32,7 +33,9 @@ from service.http.schemas import (
     Name,
     WithNotes,
     examples,
+    notes_on,
     options_in,
+    with_notes,
     with_options,
 )
 from service.http.sizes import SizedInput, SizedList, check_input
@@ -69,19 +72,20 @@ class WithItems(Body):
         return self
 
     @contextmanager
-    def read(self, kernel: Kernel, call: Call) -> Iterator[list[Item]]:
-        """Inside, an error about one of the items points to it."""
+    def read(self, kernel: Kernel, call: Call) -> Iterator[tuple[list[Item], list[str]]]:
+        """The items, and the notes on them. Inside, an error about one of the items points to it."""
         if self.file:
             options = ItemOptions(**options_in(self.file, ItemOptions))
-            with located("file"):
+            with located("file"), noting() as notes:
                 found = read_items(self.file.content(), self.file.name, kernel, options)
             with in_file(found, self.file, call.service.settings):
-                yield new_items(*item_columns(found))
+                yield new_items(*item_columns(found)), notes
         else:
             with in_list("items", _FIELD_OF_ITEM):
-                yield new_items(
+                items = new_items(
                     *([getattr(i, field) for i in self.items or ()] for field in _FIELD_OF_ITEM.values())
                 )
+                yield items, notes_on(item.input for item in items)
 
 
 class CollectionBody(WithItems, BodyWithKernel):
@@ -116,7 +120,7 @@ class CollectionList(BaseModel):
     collections: list[CollectionSummary]
 
 
-class AddedItems(BaseModel):
+class AddedItems(WithNotes):
     ids: list[str | int]
 
 
@@ -135,8 +139,9 @@ def _name(call: Call) -> str:
     return check_name(call.request.path_params["name"], "collection")
 
 
-def _created(name: str, call: Call) -> Response:
-    return json_reply(call.service.collections.summary(name), 201, {"Location": f"/collections/{name}"})
+def _created(name: str, call: Call, notes: Sequence[str] = ()) -> Response:
+    summary = with_notes(list(notes), call.service.collections.summary(name))
+    return json_reply(summary, 201, {"Location": f"/collections/{name}"})
 
 
 def _item_json(item: Item) -> dict[str, Any]:
@@ -158,9 +163,9 @@ def create_collection(body: CollectionBody, call: TheCall) -> Any:
     """Store inputs under a kernel, for /search and /duplicates."""
     collections = call.service.collections
     if not collections.store.versions(body.name):
-        with body.read(body.kernel, call) as items:
+        with body.read(body.kernel, call) as (items, notes):
             if collections.create(body.name, body.kernel, [items], call.commit, unless_stored=True):
-                return _created(body.name, call)
+                return _created(body.name, call, notes)
     raise Refusal(409, f"there is a collection {body.name!r} already; add items to it, or delete it first")
 
 
@@ -192,9 +197,9 @@ def add_items(body: ItemsBody, call: TheCall) -> Any:
     if body.items is None and body.file is None:
         raise InputError("give either `items` or `file`", ("items",))
     collections = call.service.collections
-    with collections.using(_name(call)) as collection, body.read(collection.kernel, call) as items:
+    with collections.using(_name(call)) as collection, body.read(collection.kernel, call) as (items, notes):
         collection.write([items], guard=collections.guard(call.commit))
-    return {"ids": [item.id for item in items]}
+    return with_notes(notes, {"ids": [item.id for item in items]})
 
 
 @router.get("/collections/{name}/items", response_model=ItemPage, dependencies=MAY_USE)

@@ -8,7 +8,7 @@ import numpy as np
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field, ValidationInfo, model_validator
 
-from hdag_core import InputError, Kernel
+from hdag_core import InputError
 from hdag_core.engine.arrays import Floats
 from hdag_core.engine.batch import matrix
 from hdag_core.engine.combined import Normalized
@@ -21,7 +21,7 @@ from service.execution.dispatch import leave_event_loop
 from service.http.computation import TheCall, computation
 from service.http.preferences import acceptance
 from service.http.replies import Reply, to_json
-from service.http.schemas import Body, BodyWithKernel, WithNotes, examples, with_notes
+from service.http.schemas import Body, BodyWithKernel, WithNotes, examples, notes_on, with_notes
 from service.http.sizes import SizedInput, SizedList, check
 from service.settings import Limits
 
@@ -71,7 +71,7 @@ def kernel(body: KernelBody, call: TheCall) -> Any:
         value = raw = matrix(a, b)[0, 0]
         if body.kernel.normalize:  # each member of a view was, on its own
             raw = np.float64(body.kernel.model_copy(update={"normalize": False})(body.a, body.b))
-    return with_notes(body.kernel, {"value": value, "raw": raw})
+    return with_notes(body.kernel.all_notes() + notes_on([body.a, body.b]), {"value": value, "raw": raw})
 
 
 class GramBody(BodyWithKernel):
@@ -121,15 +121,15 @@ def gram(body: GramBody, call: TheCall) -> Any:
     if scheduler := call.service.settings.scheduler_for(len(body.rows) * width):
         leave_event_loop()
     sides = body.kernel, body.rows, body.columns
+    notes = body.kernel.all_notes() + notes_on([*body.rows, *(body.columns or ())])
     if body.top_k:
         indexes, values = in_memory.neighbors(*sides, top_k=body.top_k, scheduler=scheduler)
-        return _in_blocks(body.kernel, "neighbors", values, indexes)
+        return _in_blocks(notes, "neighbors", values, indexes)
     values = in_memory.gram(*sides, scheduler=scheduler)
     if not as_npy:
-        return _in_blocks(body.kernel, "matrix", values)
+        return _in_blocks(notes, "matrix", values)
     header = io.BytesIO()
     np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(values))
-    notes = with_notes(body.kernel, {}).get("notes")
     headers = {"X-Notes": json.dumps(notes)} if notes else None
     return Reply(b"".join([header.getvalue(), values.ravel().data]), headers=headers, media_type=NPY)
 
@@ -145,7 +145,7 @@ def _wants_npy(request: Request, body: GramBody) -> bool:
     return not body.top_k and (as_npy.weight, as_npy.by_name) > (as_json.weight, False)
 
 
-def _in_blocks(kernel: Kernel, name: str, values: Floats, indexes: np.ndarray | None = None) -> Reply:
+def _in_blocks(notes: list[str], name: str, values: Floats, indexes: np.ndarray | None = None) -> Reply:
     """JSON written a block of rows at a time, so that other threads get their turn."""
     pieces = []
     for start, stop in spans(len(values), max(1, CELLS_AT_ONCE // max(1, values.shape[1]))):
@@ -157,7 +157,7 @@ def _in_blocks(kernel: Kernel, name: str, values: Floats, indexes: np.ndarray | 
                 for row in zip(indexes[start:stop].tolist(), values[start:stop].tolist(), strict=True)
             ]
         pieces += [b"," if start else b"", to_json(block)[1:-1]]
-    opening, closing = to_json(with_notes(kernel, {name: []})).split(b"[]", 1)
+    opening, closing = to_json(with_notes(notes, {name: []})).split(b"[]", 1)
     return Reply(b"".join([opening, b"[", *pieces, b"]", closing]), media_type="application/json")
 
 

@@ -12,13 +12,14 @@ from service.http.computation import TheCall, computation
 from service.http.explanation_schemas import ClassFeatures, FeatureReply, TermReply
 from service.http.routes.compare import KernelBody
 from service.http.routes.predictions import ModelBody, ModelReply
-from service.http.schemas import WithNotes, examples, with_notes
+from service.http.schemas import MinSize, WithNotes, examples, notes_on, with_notes
 
 router = APIRouter(tags=["Explanations"])
 
 
 class ExplainBody(KernelBody):
     top: Annotated[int, Field(strict=True, ge=0, le=10_000)] = 20
+    min_size: MinSize = 1
     draw: StrictBool = Field(False, description="Also give each term's inputs as nodes and edges.")
 
 
@@ -35,8 +36,8 @@ class ExplainReply(WithNotes):
 def explain(body: ExplainBody, call: TheCall) -> Any:
     """The shared substructures behind a similarity, largest first."""
     call.use(body.kernel)
-    why = hdag_core.explain(body.a, body.b, body.kernel, body.top)
-    return with_notes(body.kernel, explanation_json(why, body.draw))
+    why = hdag_core.explain(body.a, body.b, body.kernel, body.top, body.min_size)
+    return with_notes(body.kernel.all_notes() + notes_on([body.a, body.b]), explanation_json(why, body.draw))
 
 
 class InspectBody(ModelBody):

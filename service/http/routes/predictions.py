@@ -1,5 +1,6 @@
 """Using a stored model."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from fastapi import APIRouter
@@ -7,11 +8,11 @@ from pydantic import BaseModel, Field, StrictBool
 
 from hdag_core import InputError, Model
 from hdag_core.runtime import announce
-from hdag_core.structures.base import Count
+from hdag_core.structures.base import Count, Structure
 from service.explanations import evidence_json
 from service.http.computation import Call, TheCall, computation
 from service.http.explanation_schemas import EvidenceReply
-from service.http.schemas import Body, ModelName, Name, examples
+from service.http.schemas import Body, MinSize, ModelName, Name, WithNotes, examples, notes_on, with_notes
 from service.http.sizes import SizedInput, SizedList
 
 router = APIRouter(tags=["Predictions"])
@@ -22,17 +23,17 @@ class ModelBody(Body):
     version: Count | None = Field(None, description="Left out, the newest.")
 
 
-class ModelReply(BaseModel):
+class ModelReply(WithNotes):
     model: str
     version: int
 
 
-def _model(body: ModelBody, call: Call, inputs: int) -> tuple[Model, dict[str, Any]]:
+def _model(body: ModelBody, call: Call, inputs: Sequence[Structure]) -> tuple[Model, dict[str, Any]]:
     """The model, and the start of the reply."""
     model, version = call.service.models.get(body.model, body.version)
-    scores = inputs * len(model.bias)
+    scores = len(inputs) * len(model.bias)
     announce("writing the reply", 3e-7 * scores, 150.0 * scores)
-    return model, {"model": body.model, "version": version}
+    return model, with_notes(notes_on(inputs), {"model": body.model, "version": version})
 
 
 class ClassifyBody(ModelBody):
@@ -40,6 +41,7 @@ class ClassifyBody(ModelBody):
 
     inputs: SizedList[SizedInput]
     explain: StrictBool = Field(False, description="Also give the evidence for and against each label.")
+    min_size: MinSize = 1
 
 
 class Classified(BaseModel):
@@ -56,10 +58,10 @@ class ClassifyReply(ModelReply):
 @computation(router, "/classify", ClassifyReply)
 def classify(body: ClassifyBody, call: TheCall) -> Any:
     """Each input's class: the one with the top score."""
-    model, reply = _model(body, call, len(body.inputs))
+    model, reply = _model(body, call, body.inputs)
     if not model.classes:
         raise InputError(f"this is a {model.task} model, which has no classes; use /predict", ("model",))
-    explanations = evidence_json(model, body.inputs) if body.explain else []
+    explanations = evidence_json(model, body.inputs, min_size=body.min_size) if body.explain else []
     predictions = model.answers(body.inputs)
     for prediction, explanation in zip(predictions, explanations, strict=False):
         prediction["explanation"] = explanation
@@ -82,7 +84,7 @@ def predict(body: PredictBody, call: TheCall) -> Any:
 
     The example uses the model that the example of POST /models trains.
     """
-    model, reply = _model(body, call, len(body.inputs))
+    model, reply = _model(body, call, body.inputs)
     if model.classes:
         raise InputError("this is a classification model, which gives classes; use /classify", ("model",))
     return {**reply, "values": model.predict(body.inputs).tolist()}
@@ -112,6 +114,6 @@ class RankReply(ModelReply):
 @computation(router, "/rank", RankReply)
 def rank(body: RankBody, call: TheCall) -> Any:
     """The candidates, best first. The model sees the views `question` (the query) and `answer`."""
-    model, reply = _model(body, call, len(body.candidates))
+    model, reply = _model(body, call, body.candidates)
     ranking = model.rank(body.query, body.candidates, body.positive)
     return {**reply, "ranking": [{"index": ranked.index, "score": ranked.score} for ranked in ranking]}

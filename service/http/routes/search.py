@@ -13,7 +13,7 @@ from service.explanations import hit_json
 from service.http.computation import TheCall, computation
 from service.http.routes.collections import CollectionName
 from service.http.routes.explain import ExplainReply
-from service.http.schemas import Body, Name, examples
+from service.http.schemas import Body, MinSize, Name, WithNotes, examples, notes_on, with_notes
 from service.http.sizes import SizedInput, SizedList, check
 
 router = APIRouter(tags=["Collections"])
@@ -46,6 +46,7 @@ class SearchBody(Filtered):
     top_k: Count = Field(TOP_K, description="The most hits for one query.")
     min_value: Number | None = Field(None, description="The least value of a hit, which is always above 0.")
     explain: StrictBool = Field(False, description="Also give what each hit shares with its query.")
+    min_size: MinSize = 1
     with_input: StrictBool = Field(False, description="Also give each hit's input.")
 
 
@@ -57,7 +58,7 @@ class FoundItem(BaseModel):
     explanation: ExplainReply | None = Field(None, description="With `explain`. Its side `a` is the query.")
 
 
-class SearchReply(BaseModel):
+class SearchReply(WithNotes):
     results: list[list[FoundItem]] = Field(description="For each query, best first.")
 
 
@@ -71,7 +72,9 @@ def search(body: SearchBody, call: TheCall) -> Any:
         )
         results = collection.search(**{name: value for name, value in body if name != "collection"})
     announce("writing the reply", 2e-6 * hits, 500.0 * hits)
-    return {"results": [list(map(hit_json, found)) for found in results]}
+    return with_notes(
+        notes_on(body.inputs or ()), {"results": [list(map(hit_json, found)) for found in results]}
+    )
 
 
 class DuplicatesBody(Filtered):

@@ -1,0 +1,1 @@
+"""The features of graphs that may have cycles, edge labels and no direction."""

@@ -1,0 +1,57 @@
+"""Noticing a training matrix from which nothing can be learned."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hdag_core.engine.arrays import Floats, Ints
+from hdag_core.kernels.base import Kernel
+
+FEWEST = 10  # examples; fewer may well have nothing in common
+SAMPLE = 128
+UNLIKE = 0.01  # a cosine with the nearest other example
+ALIKE = 0.002  # half a squared distance, for self-kernels of at most 1
+
+
+def sample_of(count: int) -> Ints:
+    return np.linspace(0, count - 1, min(SAMPLE, count)).astype(np.int64)
+
+
+def matrix_notes(kernel: Kernel, gram: Floats) -> list[str]:
+    """A sentence if the matrix is nearly the identity or nearly constant. It reads a sample of the rows."""
+    if len(gram) < FEWEST:
+        return []
+    diag, nearest, distances = np.maximum(gram.diagonal(), 0.0), [], []
+    roots = np.where(diag > 0, np.sqrt(diag), np.inf)
+    with np.errstate(all="ignore"):
+        for row in sample_of(len(gram)):
+            cosines = np.abs(gram[row]) / roots / roots[row]
+            cosines[row] = 0.0
+            nearest.append(cosines.max())
+            distances.append((diag[row] / 2 + diag / 2 - gram[row]).mean())
+        typical, spread = np.median(nearest), np.mean(distances) / min(1.0, diag.mean())
+    if not diag.any():
+        return ["every kernel value is 0, so nothing can be learned; check that the inputs have attributes"]
+    if typical < UNLIKE:
+        return [
+            "the kernel matrix is nearly the identity: a typical example's similarity to the one most like "
+            f"it is {typical:.2g}, so a model will hardly generalise; {_remedy(kernel, 'lower')}"
+        ]
+    if spread < ALIKE:
+        return [
+            "the kernel matrix is nearly constant: the examples all look the same to this kernel, so a model "
+            f"can hardly tell them apart; {_remedy(kernel, 'raise')}"
+        ]
+    return []
+
+
+def _remedy(kernel: Kernel, change: str) -> str:
+    parts: Sequence[Kernel] = [part for part in kernel.walk() if isinstance(part, Kernel)]
+    options = [
+        f"`{name}` of {part.type} (now {'null' if value is None else f'{value:g}'})"
+        for part in parts
+        for name in part.sharpened_by
+        if (value := getattr(part, name)) is not None or change == "lower"
+    ]
+    other = "choose another kernel"
+    return f"{change} {' or '.join(list(dict.fromkeys(options))[:4])}, or {other}" if options else other
