@@ -135,7 +135,7 @@ def note(message: str) -> None:
     if listen := current().listen:
         listen(message)
     else:
-        warnings.warn(message, HDAGWarning, stacklevel=2)
+        warnings.warn_explicit(message, HDAGWarning, "hdag", 0)  # a line of our source would tell nothing
 
 
 @contextmanager

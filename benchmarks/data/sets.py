@@ -82,6 +82,12 @@ SETS = {
             "test-out-of-scope.csv.gz": Recipe(partial(clinc150.queries, "oos_test"), [sources.INTENTS]),
         },
     ),
+    "molecules": DataSet(
+        "Debnath et al. 1991; Wale and Karypis 2006; collected by Morris et al. 2020; "
+        "from jajupmochi/graphkit-learn",
+        "research use",
+        {f"{name}.zip": Recipe(_unchanged, [source]) for name, source in sources.MOLECULES.items()},
+    ),
     "knbc": DataSet(
         "the Kyoto University and NTT Blog corpus (Hashimoto et al. 2011)",
         "copyright 2009 Kurohashi Laboratory, Kyoto University; BSD-style terms, in the corpus's README",

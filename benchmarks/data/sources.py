@@ -11,6 +11,7 @@ OOS_EVAL = Repository("clinc/oos-eval", "828f8093932c8fe6ca7936c3d2e52903b1c523d
 EWT = Repository("UniversalDependencies/UD_English-EWT", "15d613d8447b3478787d4c278730a1e48a945efb")
 GSD = Repository("UniversalDependencies/UD_Japanese-GSD", "7bc20119f476b552635e0640644e577b6fd3606b")
 PROPBANK = Repository("propbank/propbank-release", "4abade0b53ce4a181e1d98b3518101c1a44d395a")
+GRAPHKIT_LEARN = Repository("jajupmochi/graphkit-learn", "b890a22f137178188af88be1373bfdf0d5046d34")
 
 QUESTIONS = {
     "train": File(
@@ -75,3 +76,15 @@ SKELETONS = Files(
     "data/google/ewt/*.gold_skel",
     "9c424c6a83ad22a5f0213f430b00e1f93fa2eb56ed810d9869f0c5195b2b3282",
 )
+MOLECULES = {
+    "MUTAG": File(
+        GRAPHKIT_LEARN,
+        "datasets/MUTAG/MUTAG.zip",
+        "66112bc67b33235364e6e75edbbcbd61294b865897e05988bb67ebea8cb5a517",
+    ),
+    "NCI1": File(
+        GRAPHKIT_LEARN,
+        "datasets/NCI1/NCI1.zip",
+        "7ba51bf6ef3cc830039d4161dc4684cdd747745bb9b87cdd9f4655a9eb58a42d",
+    ),
+}

@@ -1,7 +1,7 @@
 """The layout of TU Dortmund's graph data sets: NAME_A.txt, NAME_graph_indicator.txt, and files of labels."""
 
-import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from hdag_core.errors import quoted
@@ -11,9 +11,7 @@ from hdag_core.formats.source import decoded
 from hdag_core.runtime import note, report
 
 INDICATOR = "_graph_indicator.txt"
-_PLAIN_CELL = re.compile(r"""[^\s,;"']+""")
-
-Rows = list[tuple[int, list[str]]]  # each line's number and cells
+_SEPARATORS = str.maketrans(dict.fromkeys(',;"', " "))
 
 
 class _DataSet:
@@ -33,42 +31,54 @@ class _DataSet:
     def fault(self, part: str, fault: str, line: int = 0) -> DataFileError:
         return DataFileError(fault, line).in_member(self.name(part))
 
-    def rows(self, part: str) -> Rows:
+    def text(self, part: str) -> str:
         if part not in self:
             raise DataFileError(f"the file {quoted(self.name(part))} is missing")
         try:
-            text = decoded(self.files[self.name(part)](), self.encoding)
+            return decoded(self.files[self.name(part)](), self.encoding).translate(_SEPARATORS)
         except DataFileError as error:
             raise error.in_member(self.name(part)) from None
-        return [(number, _PLAIN_CELL.findall(line)) for number, line in numbered_lines(text)]
 
-    def numbers(self, part: str, width: int, most: int, noun: str) -> Iterator[tuple[int, list[int]]]:
-        for line, cells in self.rows(part):
-            numbers = [int(cell) if cell.isdecimal() and len(cell) < 19 else 0 for cell in cells]
-            if len(numbers) != width or min(numbers) < 1 or max(numbers) > most:
-                expected = f"expected {noun}, from 1 to {most:,}, and found {quoted(', '.join(cells), 30)}"
-                raise self.fault(part, expected, line)
-            yield line, numbers
+    def cells(self, part: str) -> tuple[list[str], int]:
+        """All of them, row after row, and how many a row has."""
+        text, width = self.text(part), 0
+        for number, line in numbered_lines(text):
+            width = width or len(line.split())
+            if len(line.split()) != width:
+                raise self.fault(
+                    part, f"this line has {len(line.split())} values, and the first {width}", number
+                )
+        return text.split(), width
 
-    def labels(self, part: str, count: int, noun: str) -> list[list[str]]:
-        """A line for each of `count` things, or no labels for any."""
+    def fault_in_row(self, part: str, row: int, fault: str) -> DataFileError:
+        return self.fault(part, fault, next(islice(numbered_lines(self.text(part)), row, None))[0])
+
+    def numbers(self, part: str, width: int, most: int, noun: str) -> list[int]:
+        cells, found = self.cells(part)
+        numbers = [int(cell) if cell.isdecimal() and len(cell) < 19 else 0 for cell in cells]
+        for at, number in enumerate(numbers):
+            if found != width or not 1 <= number <= most:
+                row = quoted(", ".join(cells[at - at % found :][:found]), 30)
+                raise self.fault_in_row(
+                    part, at // found, f"expected {noun}, counted from 1 to {most:,}, and found {row}"
+                )
+        return numbers
+
+    def labels(self, part: str, count: int, noun: str) -> list[tuple[str, ...]]:
+        """A row for each of `count` things, or no labels for any."""
         if part not in self:
-            return [[]] * count
-        rows = self.rows(part)
+            return [()] * count
+        cells, width = self.cells(part)
+        rows = list(zip(*(cells[column::width] for column in range(width)), strict=True))
         if len(rows) != count:
             raise self.fault(part, f"there are {len(rows):,} lines for {count:,} {noun}; give one for each")
-        for line, cells in rows:
-            if len(cells) != len(rows[0][1]):
-                raise self.fault(
-                    part, f"this line has {len(cells)} values, and the first {len(rows[0][1])}", line
-                )
-        return [cells for _, cells in rows]
+        return rows
 
 
 def read_tu(files: Files, options: ReadOptions) -> Iterator[Found]:
     """An example's line is its graph's number, and a node's id is its number in the files."""
     data = _DataSet(files, options.encoding)
-    owners = [graph - 1 for _, (graph,) in data.numbers("graph_indicator", 1, 2**31, "a graph's number")]
+    owners = [graph - 1 for graph in data.numbers("graph_indicator", 1, 2**31, "a graph's number")]
     if (count := max(owners, default=-1) + 1) > len(set(owners)):
         empty = min(set(range(len(owners) + 1)) - set(owners)) + 1
         raise data.fault(
@@ -77,7 +87,9 @@ def read_tu(files: Files, options: ReadOptions) -> Iterator[Found]:
     graphs: list[dict[str, Any]] = [{"nodes": [], "edges": []} for _ in range(count)]
     labels = data.labels("node_labels", len(owners), "nodes")
     for node, (owner, cells) in enumerate(zip(owners, labels, strict=True), 1):
-        attributes = cells if len(cells) < 2 else [f"{column}={cell}" for column, cell in enumerate(cells, 1)]
+        attributes = (
+            list(cells) if len(cells) < 2 else [f"{column}={cell}" for column, cell in enumerate(cells, 1)]
+        )
         graphs[owner]["nodes"].append({"id": str(node), "attributes": attributes})
     edges = _edges(data, owners)
     if directed := any((target, source, label) not in edges for source, target, label in edges):
@@ -99,15 +111,13 @@ def read_tu(files: Files, options: ReadOptions) -> Iterator[Found]:
 
 
 def _edges(data: _DataSet, owners: list[int]) -> dict[tuple[int, int, str], None]:
-    ends = list(data.numbers("A", 2, len(owners), "the numbers of two nodes"))
-    edges: dict[tuple[int, int, str], None] = {}
-    for (line, (source, target)), cells in zip(
-        ends, data.labels("edge_labels", len(ends), "edges"), strict=True
-    ):
+    ends = data.numbers("A", 2, len(owners), "the numbers of two nodes")
+    sources, targets = ends[::2], ends[1::2]
+    for row, (source, target) in enumerate(zip(sources, targets, strict=True)):
         if owners[source - 1] != owners[target - 1]:
-            raise data.fault("A", f"the nodes {source} and {target} are in different graphs", line)
-        edges[source, target, ",".join(cells)] = None
-    return edges
+            raise data.fault_in_row("A", row, f"the nodes {source} and {target} are in different graphs")
+    labels = map(",".join, data.labels("edge_labels", len(sources), "edges"))
+    return dict.fromkeys(zip(sources, targets, labels, strict=True))
 
 
 def _targets(data: _DataSet, count: int, column: str | None) -> list[Any]:

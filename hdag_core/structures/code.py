@@ -1,7 +1,7 @@
 """Source code, which is compared by its syntax tree."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_args
 
 from hdag_core.lazy import lazy
 from hdag_core.structures.base import Size, String, Structure, WeightedShape
@@ -29,14 +29,14 @@ class Code(Structure):
         if (line := first_error(self.code, self.language)) is None:
             return ()
         return (
-            f"line {line} of the code is not valid {self.language}; the parser's best reading is compared",
+            f"this is not valid {self.language}, from the code's line {line}; the parser's best reading is compared",
         )
 
     @classmethod
     def sizes(cls, document: dict[str, Any], most_nodes: int) -> Iterator[Size]:
         if isinstance(code := document["code"], str):
             yield Size("characters", len(code), "text_length")
-            if 4 * len(code) > most_nodes and document.get("language") in Language.__args__:  # type: ignore[attr-defined]
+            if 4 * len(code) > most_nodes and document.get("language") in get_args(Language):
                 yield Size("nodes in this code", parsed(code, document["language"]).descendant_count, "nodes")
 
     @property

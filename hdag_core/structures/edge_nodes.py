@@ -17,7 +17,10 @@ class EdgeNodes(NamedTuple):
 
 
 def with_edge_nodes(graph: Graph, label_weight: float) -> EdgeNodes:
-    """The node e has the label as its attribute, costs nothing to skip, and is wherever both its ends are."""
+    """The node e has the label as its attribute, costs nothing to skip, and is wherever both its ends are.
+
+    The edge's own weight goes to s→e.
+    """
     if not graph.has_labels:
         return EdgeNodes(graph, {})
     containers = defaultdict(set)

@@ -1,7 +1,9 @@
 """Meaning graphs in PENMAN notation, as AMR is written."""
 
+import logging
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from typing import Any, ClassVar, Self
 
@@ -35,12 +37,12 @@ class Penman(Structure):
     @lazy
     def _graph(self) -> Graph:
         announce("reading PENMAN", 1e-6 * len(self.penman))
-        graphs = list(islice(graph_spans(self.penman), 2))
+        graphs = list(islice(_graph_spans(self.penman), 2))
         if len(graphs) != 1:
             fault = "a second graph starts here; give one at a time" if graphs else "there is no graph"
             raise _fault(self.penman, graphs[1][0] if graphs else 0, fault)
         start, stop = graphs[0]
-        penman, model = library("penman"), library("penman.models.amr").model
+        penman, model = _library()
         try:
             # Line ends inside strings must not be taken for real ones, as splitlines would.
             tree = next(penman.iterparse(self.penman[start:stop].split("\n")))
@@ -66,7 +68,14 @@ class Penman(Structure):
         return self._graph.has_order
 
 
-def graph_spans(text: str) -> Iterator[tuple[int, int]]:
+@cache
+def _library() -> tuple[Any, Any]:
+    # Otherwise it prints of a repeated role, which is harmless, and of the faults that are refused here.
+    logging.getLogger("penman").addHandler(logging.NullHandler())
+    return library("penman"), library("penman.models.amr").model
+
+
+def _graph_spans(text: str) -> Iterator[tuple[int, int]]:
     """Where each graph starts and ends. The library would pass over whatever follows a graph."""
     depth = start = 0
     for piece in _PIECE.finditer(text):

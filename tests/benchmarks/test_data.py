@@ -90,6 +90,7 @@ BODIES = {
     **dict.fromkeys(sources.PARSES.values(), PARSES.encode()),
     **dict.fromkeys(sources.ANSWERS.values(), ANSWERS.encode()),
     **dict.fromkeys([*sources.ENGLISH.values(), sources.JAPANESE_DEV], CONLLU.encode()),
+    **dict.fromkeys(sources.MOLECULES.values(), b"kept as it comes"),
     sources.INTENTS: json.dumps(INTENTS).encode(),
     sources.SKELETONS: archive(SKELETONS),
 }

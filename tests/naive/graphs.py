@@ -96,6 +96,6 @@ def with_edge_nodes(graph, label_weight=0.3):
             if {edge["source"], edge["target"]} <= set(node.get("contains", [])):
                 node["contains"] = [*node["contains"], middle]
         nodes.append({"id": middle, "attributes": {edge["label"]: label_weight}, "skip": 1})
-        edges.append({"source": edge["source"], "target": middle, "weight": 1})
-        edges.append({"source": middle, "target": edge["target"], "weight": edge.get("weight", 1)})
+        edges.append({"source": edge["source"], "target": middle, "weight": edge.get("weight", 1)})
+        edges.append({"source": middle, "target": edge["target"]})
     return {"nodes": nodes, "edges": edges}

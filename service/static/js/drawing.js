@@ -26,9 +26,12 @@ function box(node, index) {
   return { id: `n${index}`, node, title, lines, width, height, children: [] };
 }
 
-function elkGraph({ nodes, edges, is_tree: isTree }) {
+const edgeLabel = (text) => ({ text, width: textWidth(text, "11px"), height: LINE_HEIGHT });
+
+function elkGraph({ nodes, edges, is_tree: isTree, directed, edge_labels: labels }) {
   const boxes = new Map(nodes.map((node, index) => [node.id, box(node, index)]));
-  const links = edges.map(([source, target]) => ({ source, target, kind: isTree ? "branch" : "arrow" }));
+  const kind = isTree ? "branch" : directed ? "arrow" : "line";
+  const links = edges.map(([source, target], index) => ({ source, target, kind, label: labels[index] }));
   const nested = new Set();
   for (const container of boxes.values()) {
     for (const member of container.node.contains) {
@@ -54,9 +57,10 @@ function elkGraph({ nodes, edges, is_tree: isTree }) {
     id: "root",
     layoutOptions: { ...layout, "elk.padding": "[top=4,left=4,bottom=4,right=4]", "elk.json.shapeCoords": "ROOT", "elk.json.edgeCoords": "ROOT" },
     children: [...boxes.values()].filter((found) => !nested.has(found.node.id)),
-    edges: links.map(({ source, target, kind }, index) => ({
+    edges: links.map(({ source, target, kind, label }, index) => ({
       id: `e${index}`,
       kind,
+      labels: label ? [edgeLabel(shortened(label, 16))] : [],
       sources: [boxes.get(source).id],
       targets: [boxes.get(target).id],
     })),
@@ -110,6 +114,7 @@ export async function drawn(drawing, name) {
     svg("marker", marker, svg("path", { d: "M0 0L8 4L0 8z" })),
     ...boxes.map(nodeElement),
     ...graph.edges.map((edge) => edgeElement(edge, placed, arrow)),
+    ...graph.edges.flatMap((edge) => edge.labels ?? []).map(({ text, x, y }) => svg("text", { class: "edge-label", x, y: y + LINE_HEIGHT - 3 }, text)),
   );
   picture.style.width = `clamp(${SMALLEST_SCALE * width}px, 100%, ${width}px)`;
   return picture;

@@ -14,6 +14,7 @@ function parsedJson(text, pointer) {
 export function typedInput(text, pointer) {
   const trimmed = text.trim();
   if (trimmed.startsWith("{")) return parsedJson(trimmed, pointer);
+  if (/^(#.*\n)*\(\s*[^\s()/]+\s*\/\s/.test(trimmed)) return { penman: text };
   // "(Really) who won?" is a sentence; "(S (N a" is a tree with a fault.
   if (/^\((\s*[^\s()]*\s*\(|[^()]*\)$)/.test(trimmed)) return { tree: text };
   return /^1\t/m.test(trimmed) ? { conllu: text } : trimmed;

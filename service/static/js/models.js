@@ -60,6 +60,15 @@ async function fileText(file, encoding) {
   }
 }
 
+function fileBase64(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result.split(",").at(-1));
+    reader.onerror = () => reject(fault("/file", "This file cannot be read."));
+    reader.readAsDataURL(file);
+  });
+}
+
 connect(byId("train-form"), {
   fields: { name: "train-name", kernel: "train-kernel", file: "train-file" },
   async request() {
@@ -68,14 +77,17 @@ connect(byId("train-form"), {
     byId("trained").textContent = "";
     const file = {
       name: upload.name,
-      text: await fileText(upload, typed("train-encoding") ?? "utf-8"),
+      ...(/\.(zip|gz)$/i.test(upload.name)
+        ? { base64: await fileBase64(upload) }
+        : { text: await fileText(upload, typed("train-encoding") ?? "utf-8") }),
+      format: typed("train-format"),
       text_column: typed("train-text-column"),
       label_column: typed("train-label-column"),
     };
     return { path: "models", body: { name: typed("train-name"), kernel: typedKernel(byId("train-kernel")), file } };
   },
-  async show({ name, version, classes, examples }) {
-    byId("trained").textContent = `Trained ${name}, version ${version}: ${examples} examples in ${classes.length} classes. It is now the model above.`;
+  async show({ name, version, classes, examples, notes = [] }) {
+    byId("trained").textContent = [`Trained ${name}, version ${version}: ${examples} examples in ${classes.length} classes. It is now the model above.`, ...notes.map((note) => `Note: ${note}.`)].join(" ");
     await listModels(name);
     showStrongest();
     await classify();
