@@ -7,6 +7,7 @@ from hdag_core.errors import (
     ClusterError,
     CollectionFileError,
     HDAGError,
+    HDAGWarning,
     InputError,
     LimitError,
     ModelFileError,
@@ -19,6 +20,7 @@ from hdag_core.formats.examples import DataFileError, Example
 from hdag_core.formats.reading import read_examples
 from hdag_core.kernels.base import Kernel, kernel_from_spec
 from hdag_core.kernels.combinations import PolynomialKernel, PreferenceKernel, ProductKernel, SumKernel
+from hdag_core.kernels.graphs import ShortestPathKernel, WeisfeilerLehmanKernel
 from hdag_core.kernels.hdag import HDAGKernel
 from hdag_core.kernels.pairs import PairSimilarityKernel
 from hdag_core.kernels.sequences import BagKernel, SequenceKernel
@@ -38,8 +40,10 @@ from hdag_core.search.collection import Collection, Hit
 from hdag_core.search.duplicates import Duplicates, Pair
 from hdag_core.search.items import Item
 from hdag_core.structures.base import Structure
+from hdag_core.structures.code import Code
 from hdag_core.structures.conllu import Conllu
 from hdag_core.structures.graph import Graph
+from hdag_core.structures.penman import Penman
 from hdag_core.structures.proposition import Proposition
 from hdag_core.structures.text import Text
 from hdag_core.structures.tokens import Tokens
@@ -51,6 +55,7 @@ __all__ = [
     "BagKernel",
     "ClassMetrics",
     "ClusterError",
+    "Code",
     "Collection",
     "CollectionFileError",
     "Conllu",
@@ -65,6 +70,7 @@ __all__ = [
     "Graph",
     "HDAGError",
     "HDAGKernel",
+    "HDAGWarning",
     "Hit",
     "InputError",
     "Item",
@@ -78,6 +84,7 @@ __all__ = [
     "Pair",
     "PairSimilarityKernel",
     "PartialTreeKernel",
+    "Penman",
     "PolynomialKernel",
     "Prediction",
     "PreferenceKernel",
@@ -89,6 +96,7 @@ __all__ = [
     "ResourceVersionWarning",
     "RoleLabeller",
     "SequenceKernel",
+    "ShortestPathKernel",
     "SigmoidKernel",
     "Structure",
     "SubsetTreeKernel",
@@ -101,6 +109,7 @@ __all__ = [
     "Vector",
     "Views",
     "Weighted",
+    "WeisfeilerLehmanKernel",
     "evaluate",
     "evaluate_gram",
     "evidence",

@@ -47,8 +47,8 @@ def evidence_json(
     ]
 
 
-def strongest_json(model: Model, top: int) -> list[dict[str, Any]]:
+def strongest_json(model: Model, top: int, min_size: int) -> list[dict[str, Any]]:
     return [
         {"label": label, "features": [vars(feature) for feature in features]}
-        for label, features in strongest_features(model, top).items()
+        for label, features in strongest_features(model, top, min_size).items()
     ]

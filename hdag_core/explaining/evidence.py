@@ -86,9 +86,12 @@ def evidence(model: Model, inputs: Iterable[InputLike], top: int = 10, min_size:
     return explained
 
 
-def strongest_features(model: Model, top: int = 10) -> dict[Label | None, list[Weighted]]:
-    """For each class, the features that speak for it most. A model without classes has the one key None."""
-    top = checked_top(top, MOST_STRONGEST)
+def strongest_features(model: Model, top: int = 10, min_size: int = 1) -> dict[Label | None, list[Weighted]]:
+    """For each class, the features that speak for it most. A model without classes has the one key None.
+
+    Those smaller than `min_size` are not listed.
+    """
+    wanted = Wanted(checked_top(top, MOST_STRONGEST), checked_min_size(min_size))
     announce("explaining", EVIDENCE_SECONDS * top * len(model.bias))
     strongest: dict[Label | None, list[Weighted]] = {}
     for output, label in enumerate(model.classes or [None]):
@@ -97,7 +100,7 @@ def strongest_features(model: Model, top: int = 10) -> dict[Label | None, list[W
             Weighted(text, float(weight * leaf.weight**0.5), leaf.kernel.type, part.path_of(leaf))
             for part in _knowledge(model).parts
             for leaf in part.support.values()
-            for text, weight in part.witness(leaf).strongest(output, top)
+            for text, weight in part.witness(leaf).strongest(output, wanted)
         ]
         strongest[label] = sorted(found, key=lambda item: (-item.weight, item.feature))[:top]
     return strongest

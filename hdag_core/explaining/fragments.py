@@ -46,12 +46,12 @@ class Fragments:
             shared.append(Shared(_text(shapes, fragment), fragment.value, nodes, other_nodes))
         return shared
 
-    def strongest(self, coefficients: Floats, top: int) -> list[tuple[str, float]]:
+    def strongest(self, coefficients: Floats, wanted: Wanted) -> list[tuple[str, float]]:
         """The fragments with the largest Σ coefficient · (weighted count in that tree)."""
         order = np.argsort(-coefficients, kind="stable")[: np.count_nonzero(coefficients > 0)]
         fitting = np.searchsorted(np.cumsum(self.others.matching.forest.lengths[order]), SEARCHED_NODES)
         shapes = self.kernel.fragments_of([self.inputs[index] for index in order[: fitting + 1]])
-        found = Search(shapes, self.others, coefficients, Wanted(top), unit=True).run()
+        found = Search(shapes, self.others, coefficients, wanted, unit=True).run()
         return [(_text(shapes, fragment), fragment.value) for fragment in found]
 
 

@@ -1,6 +1,7 @@
 """What a model knows of one leaf of its kernel: a weight for each substructure."""
 
 from abc import ABC, abstractmethod
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 HELD_BYTES = 40  # for each feature of each example
+MOST_SIZED, KEPT_HOLDERS = 5000, 64  # in the search for a model's strongest features of some size
 
 
 class Witness(ABC):
@@ -36,7 +38,7 @@ class Witness(ABC):
         """For a leaf of one member: the `top` substructures for and the `top` against, if it has any."""
 
     @abstractmethod
-    def strongest(self, output: int, top: int) -> list[tuple[str, float]]: ...
+    def strongest(self, output: int, wanted: Wanted) -> list[tuple[str, float]]: ...
 
 
 class ListedWitness(Witness):
@@ -85,20 +87,28 @@ class ListedWitness(Witness):
         entries[vocabulary.find(keys)[counted]] = counted
         return features, vocabulary, entries
 
-    def strongest(self, output: int, top: int) -> list[tuple[str, float]]:
+    def strongest(self, output: int, wanted: Wanted) -> list[tuple[str, float]]:
         if self.examples is None or self._held is None:
             return []
         features, vocabulary, entries = self._held
         weights = self._held_weights(vocabulary, output)
-        found = []
-        for strong in strongest_places(weights, top):
-            entry = entries[strong]
-            holder = self.examples.only(int(np.searchsorted(features.offsets, entry, "right")) - 1).named()
+        examples = self.examples
+        named = lru_cache(KEPT_HOLDERS)(lambda row: examples.only(row).named())
+        # A feature's size is known only by naming it, so the small ones are met and passed over.
+        places = strongest_places(weights, wanted.top if wanted.min_size <= 1 else MOST_SIZED)
+        found: list[tuple[str, float]] = []
+        for strong in places[np.argsort(-weights[places], kind="stable")]:
+            if len(found) == wanted.top:
+                break
+            keep_going("explaining")
+            key = features.keys[entries[strong]]
+            holder = named(int(np.searchsorted(features.offsets, entries[strong], "right")) - 1)
             if (
                 holder is not None
-                and features.keys[entry] in holder.features.keys[holder.features.weights != 0]
+                and key in holder.features.keys[holder.features.weights != 0]
+                and holder.size_of(int(key)) >= wanted.min_size
             ):
-                found.append((holder.describe(int(features.keys[entry]))[0], float(weights[strong])))
+                found.append((holder.describe(int(key))[0], float(weights[strong])))
         return found
 
 
@@ -173,7 +183,7 @@ class SupportWitness(ListedWitness):
             return self._fragments.shared(leaf.members[0], self._column(output), wanted)
         return super().shared(leaf, output, wanted) if self._held else None
 
-    def strongest(self, output: int, top: int) -> list[tuple[str, float]]:
+    def strongest(self, output: int, wanted: Wanted) -> list[tuple[str, float]]:
         if self._fragments:
-            return self._fragments.strongest(self._column(output), top)
-        return super().strongest(output, top)
+            return self._fragments.strongest(self._column(output), wanted)
+        return super().strongest(output, wanted)

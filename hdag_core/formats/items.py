@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from hdag_core.errors import quoted
 from hdag_core.formats.examples import DataFileError, Example, ReadOptions, tried
-from hdag_core.formats.reading import read_found, suited_to, usable
+from hdag_core.formats.reading import content_of, read_found, suited_to, usable
 from hdag_core.formats.tables import column_name
 from hdag_core.kernels.base import Kernel
 from hdag_core.options import Option
@@ -34,6 +34,7 @@ def read_items(
     on_invalid: Callable[[list[DataFileError]], None] | None = None,
 ) -> list[Example]:
     """Each example's `fields` are {"id": ..., "data": ...}, of which either may be None."""
+    source = content_of(source)
     found, format = read_found(source, name, options, labelled=False)
     reads_pairs = any(getattr(part, "view", None) or hasattr(part, "between") for part in kernel.walk())
     if format in ("csv", "tsv") and not (reads_pairs or options.pair_columns or options.text_column):

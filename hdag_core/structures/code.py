@@ -28,9 +28,8 @@ class Code(Structure):
     def notes(self) -> tuple[str, ...]:
         if (line := first_error(self.code, self.language)) is None:
             return ()
-        return (
-            f"this is not valid {self.language}, from the code's line {line}; the parser's best reading is compared",
-        )
+        fault = f"the {self.language} grammar does not fit the code's line {line}"
+        return (f"{fault}; the parser's best reading is compared",)
 
     @classmethod
     def sizes(cls, document: dict[str, Any], most_nodes: int) -> Iterator[Size]:

@@ -14,8 +14,8 @@ from hdag_core.learning.model import Model
 from hdag_core.learning.tasks.base import Answer, Task, task_named
 from hdag_core.structures.base import nfc
 from service.cli import app
-from service.cli.files import Data, DataOptions, load_model, read_data
-from service.cli.options import WorkersOption, with_flags
+from service.cli.files import Data, DataOptions, load_model, place_of, read_data
+from service.cli.options import MinSizeOption, WorkersOption, with_flags
 from service.cli.output import DELIMITERS, check_output, kind_of, output_file
 from service.cli.terminal import note, working
 from service.explanations import evidence_json
@@ -38,6 +38,7 @@ def classify(
     explain: Annotated[
         bool, Option("--explain", help="Add the evidence for and against each answer.")
     ] = False,
+    min_size: MinSizeOption = 1,
     workers: WorkersOption = None,
 ) -> None:
     """Give each input its label, its value or its rank."""
@@ -50,7 +51,8 @@ def classify(
         with data.by_line():
             answers = model.answers(data.inputs, data.groups)
             if explain:
-                for answer, explanation in zip(answers, evidence_json(model, data.inputs), strict=True):
+                explanations = evidence_json(model, data.inputs, min_size=min_size)
+                for answer, explanation in zip(answers, explanations, strict=True):
                     answer["explanation"] = explanation
     with output_file(output) as stream:
         if delimiter := DELIMITERS.get(kind_of(output)):
@@ -58,9 +60,7 @@ def classify(
             stream.write(table_bytes(_table(task_named(model.task), data, answers), delimiter))
         else:
             for example, answer in zip(data.examples, answers, strict=True):
-                stream.write(
-                    orjson.dumps(answer | {"line": example.line}, option=orjson.OPT_NON_STR_KEYS) + b"\n"
-                )
+                stream.write(orjson.dumps(answer | place_of(example), option=orjson.OPT_NON_STR_KEYS) + b"\n")
     if model.classes and None not in data.labels:
         right = sum(
             nfc(str(a["label"])) == nfc(str(label)) for a, label in zip(answers, data.labels, strict=True)
@@ -87,7 +87,7 @@ def _table(task: Task, data: Data, answers: list[Answer]) -> Iterator[list[Any]]
     texts = [structure.text_columns() for structure in data.inputs]
     text_columns = dict.fromkeys((name for found in texts for name in found), "")
     for index, (example, answer) in enumerate(zip(data.examples, answers, strict=True)):
-        cells: Answer = {"line": example.line, **text_columns, **texts[index]}
+        cells: Answer = {**place_of(example), **text_columns, **texts[index]}
         explanation = answer.pop("explanation", None)
         cells |= task.columns(answer)
         for side in ("for", "against") if explanation else ():

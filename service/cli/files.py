@@ -68,11 +68,25 @@ class Data:
         return by_line(self.examples, self.name, *lists)
 
 
+def _source(path: Path) -> tuple[str, bytes | Path]:
+    return ("standard input", sys.stdin.buffer.read()) if str(path) == "-" else (str(path), path)
+
+
+def stem_of(path: Path, unnamed: str) -> str:
+    """What an output is named after. A folder may be given as `.`."""
+    name = (path.resolve() if path.is_dir() else path).name
+    return unnamed if str(path) == "-" or not name else Path(name.removesuffix(".gz")).stem
+
+
+def place_of(example: Example) -> dict[str, Any]:
+    return ({"file": example.file} if example.file else {}) | {"line": example.line}
+
+
 def read_data(
     path: Path, data_options: DataOptions, task: str | None = None, kernel: Kernel | None = None
 ) -> Data:
-    """Read a file, or standard input for `-`. With a task, every example needs a label."""
-    name, content = ("standard input", sys.stdin.buffer.read()) if str(path) == "-" else (str(path), path)
+    """Read a file, a folder, or standard input for `-`. With a task, every example needs a label."""
+    name, content = _source(path)
     options = {name: getattr(data_options, name) for name in declared(ReadOptions)}
     on_invalid = report_skipped if data_options.skip_invalid else None
     return Data(
@@ -82,9 +96,7 @@ def read_data(
 
 def read_item_data(path: Path, options: ItemDataOptions, kernel: Kernel) -> Data:
     """As `read_data`, with each example's id and data."""
-    name, content = (
-        ("standard input", sys.stdin.buffer.read()) if str(path) == "-" else (str(path), path.read_bytes())
-    )
+    name, content = _source(path)
     return Data(
         name, read_items(content, name, kernel, options, report_skipped if options.skip_invalid else None)
     )
@@ -122,6 +134,6 @@ def load_model(path: Path, encoding: str = "utf-8") -> Model:
         is_text = content[:100].isascii() and b"\0" not in content[:100] and not is_svmlight_model(content)
         hint = ". If it is the data, check the order of the arguments" if content and is_text else ""
         raise InputError(f"{path}: {error}{hint}") from None
-    for difference in model.training.get("notes", ()):
+    for difference in model.notes:
         note(difference)
     return model

@@ -86,12 +86,12 @@ def _ticks(examples: Sequence[Example]) -> tuple[list[float], list[str]]:
         )
         return (starts + (counts - 1) / 2).tolist(), [short(name) for name in names.tolist()]
     places = np.linspace(0, len(examples) - 1, 11).astype(int).tolist()
-    return places, [f"line {examples[at].line}" for at in places]
+    return places, [short(examples[at].file or f"line {examples[at].line}") for at in places]
 
 
 def _name(example: Example) -> str:
     by_line = f"line {example.line}" + ("" if example.label is None else f": {example.label}")
-    return example.input.text_columns().get("text", by_line)
+    return example.input.text_columns().get("text", example.file or by_line)
 
 
 def short(name: str) -> str:

@@ -9,7 +9,7 @@ from hdag_core import Collection, InputError
 from hdag_core.formats.items import item_columns
 from hdag_core.search.copies import drafted
 from service.cli import app
-from service.cli.files import ItemDataOptions, open_collection, read_item_data
+from service.cli.files import ItemDataOptions, open_collection, read_item_data, stem_of
 from service.cli.options import WorkersOption, parse_kernel, with_flags
 from service.cli.output import check_output
 from service.cli.terminal import note, working
@@ -41,8 +41,7 @@ def index(
     workers: WorkersOption = None,
 ) -> None:
     """Store a file's inputs for searching. Its other columns become their data."""
-    stem = "items" if str(file) == "-" else Path(file.name.removesuffix(".gz")).stem
-    output = output or Path(f"{stem}.collection")
+    output = output or Path(f"{stem_of(file, 'items')}.collection")
     check_output(output, file)
     if output.exists() and not append:
         raise InputError(f"{output} is there already; give --append to add to it, or remove it to start anew")

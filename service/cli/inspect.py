@@ -11,6 +11,7 @@ from hdag_core.explaining.evidence import MOST_STRONGEST
 from hdag_core.kernels.naming.names import written
 from service.cli import app
 from service.cli.files import load_model
+from service.cli.options import MinSizeOption
 from service.cli.terminal import working
 from service.explanations import strongest_json
 
@@ -19,12 +20,13 @@ from service.explanations import strongest_json
 def inspect(
     model_file: Annotated[Path, Argument(metavar="MODEL", help="A model file, ours or SVM-light-TK's.")],
     top: Annotated[int, Option(min=0, max=MOST_STRONGEST, help="Features to show for each class.")] = 10,
+    min_size: MinSizeOption = 1,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show a model's kernel, and each class's strongest features."""
     with working(None):
         model = load_model(model_file)
-        classes = strongest_json(model, top)
+        classes = strongest_json(model, top, min_size)
     facts = {"task": model.task, "support": len(model.support), **model.training}
     if as_json:
         print(

@@ -48,11 +48,16 @@ def _pair(given: str) -> tuple[str, ...]:
     return names
 
 
+def _names(given: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in given.split(",") if name.strip())
+
+
 # The types that a command line cannot spell: what is typed instead, and how that is read.
 _TYPED: dict[Any, tuple[Any, Callable[[Any], Any]]] = {
     ClassWeight: (str | None, _class_weight),
     Costs: (list[str] | None, _costs),
     tuple[str, str] | None: (str | None, _pair),
+    tuple[str, ...] | None: (str | None, _names),
     float | str | None: (str | None, str),
     Label | None: (str | None, str),
 }
@@ -106,6 +111,7 @@ KernelOption = Annotated[
     str,
     Option("--kernel", "-k", metavar="KERNEL", help="A type's or a preset's name, JSON, or a file of JSON."),
 ]
+MinSizeOption = Annotated[int, Option(min=1, metavar="N", help="List no features of fewer than N nodes.")]
 if TYPE_CHECKING:
     WorkersOption = int | None
 else:

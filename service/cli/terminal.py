@@ -4,6 +4,7 @@ import sys
 import unicodedata
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from hdag_core.runtime import running
@@ -16,15 +17,22 @@ def note(message: str) -> None:
 
 @contextmanager
 def working(workers: int | None = None, cache_folder: str | None = None) -> Iterator[None]:
-    """Run on this many threads and, on a terminal, show each long step as a bar."""
+    """Run on this many threads, pass on each note once and, on a terminal, show each long step as a bar."""
+    bars: list[Any] = []
+
+    @cache
+    def listen(message: str) -> None:
+        for bar in bars:
+            bar.clear()
+        note(message)
+
     if not sys.stderr.isatty():
-        with running(workers=workers, cache_folder=cache_folder):
+        with running(workers=workers, cache_folder=cache_folder, listen=listen):
             yield
         return
     from tqdm import tqdm
 
     layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-    bars: list[Any] = []
 
     def watch(step: str, done: int, total: int) -> None:
         if bars and (bars[0].desc != step or bars[0].total != total or done < bars[0].n):
@@ -34,7 +42,7 @@ def working(workers: int | None = None, cache_folder: str | None = None) -> Iter
         bars[0].update(done - bars[0].n)
 
     try:
-        with running(workers=workers, cache_folder=cache_folder, watch=watch):
+        with running(workers=workers, cache_folder=cache_folder, listen=listen, watch=watch):
             yield
     finally:
         for bar in bars:

@@ -12,7 +12,7 @@ from hdag_core.learning.model import Model
 from hdag_core.learning.options import TrainingOptions
 from hdag_core.structures.base import nfc
 from service.cli import app
-from service.cli.files import Data, DataOptions, read_data
+from service.cli.files import Data, DataOptions, read_data, stem_of
 from service.cli.options import (
     KernelOption,
     parse_kernel,
@@ -34,8 +34,7 @@ def train(
     kernel: KernelOption = "hdag",
 ) -> None:
     """Train a model to classify, to predict a number or to rank."""
-    stem = "model" if str(file) == "-" else Path(file.name.removesuffix(".gz")).stem
-    output = output or Path(f"{stem}.hdag")
+    output = output or Path(f"{stem_of(file, 'model')}.hdag")
     check_output(output, file)
     with working(options["workers"], data_options.cache_folder):
         chosen = parse_kernel(kernel)
@@ -55,7 +54,8 @@ def _note_lookalikes(data: Data) -> None:
             key = unicodedata.normalize("NFKC", example.label).casefold().strip(" .")
             if nfc(first.setdefault(key, example.label)) != nfc(example.label):
                 labels = f"{quoted(example.label)} and {quoted(first[key])}"
-                note(f"{data.name}, line {example.line}: {labels} are two classes; spell them alike for one")
+                fault = example.fault(f"{labels} are two classes; spell them alike for one")
+                note(str(fault.in_file(data.name)))
                 return
 
 

@@ -44,6 +44,7 @@ class InspectBody(ModelBody):
     model_config = examples({"model": "demo", "top": 5})
 
     top: Annotated[int, Field(strict=True, ge=0, le=MOST_STRONGEST)] = 10
+    min_size: MinSize = 1
 
 
 class InspectReply(ModelReply):
@@ -54,4 +55,8 @@ class InspectReply(ModelReply):
 def inspect(body: InspectBody, call: TheCall) -> Any:
     """The features that speak most for each of a model's classes."""
     model, version = call.service.models.get(body.model, body.version)
-    return {"model": body.model, "version": version, "classes": strongest_json(model, body.top)}
+    return {
+        "model": body.model,
+        "version": version,
+        "classes": strongest_json(model, body.top, body.min_size),
+    }
