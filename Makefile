@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: serve test lint english data install pins clean
+.PHONY: serve test lint english graphs data install pins clean
 
 serve: .venv/installed  # flags go in ARGS: make serve ARGS="--port 9000"
 	$(BIN)/hdag serve $(ARGS)
@@ -21,6 +21,9 @@ lint: .venv/installed-dev
 english: .venv/installed  # the preset also needs WordNet, which is Debian's wordnet-base
 	$(INSTALL) --editable '.[text]'
 	$(BIN)/python -m spacy download en_core_web_sm
+
+graphs: .venv/installed  # the readers of networkx's formats, PENMAN and source code
+	$(INSTALL) --editable '.[graphs]'
 
 data: .venv/installed  # the benchmarks' public data; to choose sets: make data ARGS="trecqa clinc150"
 	$(BIN)/python -m benchmarks.data $(ARGS)

@@ -18,8 +18,10 @@ KERNELS = {
 }
 
 
-def as_grakel_takes_it(graph):
+def as_grakel_takes_it(graph, kernel):
     labels = {node["id"]: int(node["attributes"][0]) for node in graph["nodes"]}
+    if kernel == "shortest-path":  # it fails on a node without edges, which is on no path anyway
+        labels = {end: labels[end] for edge in graph.get("edges", []) for end in edge}
     neighbours = {node: [] for node in labels}
     for source, target in graph.get("edges", []):
         neighbours[source].append(target)
@@ -29,7 +31,7 @@ def as_grakel_takes_it(graph):
 
 if __name__ == "__main__":
     source, kernel, target = sys.argv[1:]
-    graphs = [as_grakel_takes_it(graph) for graph in json.loads(Path(source).read_text())]
+    graphs = [as_grakel_takes_it(graph, kernel) for graph in json.loads(Path(source).read_text())]
     start = time.process_time()
     matrix = KERNELS[kernel]().fit_transform(graphs)
     print(time.process_time() - start)

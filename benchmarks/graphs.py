@@ -61,7 +61,10 @@ def speed(python):
     for name, (spec, count, target) in RACES.items():
         kernel, documents = kernel_from_spec(spec), [graph.to_json() for graph in graphs[:count]]
         theirs, expected = grakel(python, name, documents)
-        difference = np.abs(kernel.gram(graphs[:count], workers=1) - expected).max()  # this also compiles
+        differences = np.abs(kernel.gram(graphs[:count], workers=1) - expected)  # this also compiles
+        # GraKeL's assignment kernel leaves out a node that has no edges.
+        linked = [len({end for edge in d["edges"] for end in edge}) == len(d["nodes"]) for d in documents]
+        difference = (differences[linked][:, linked] if name == "assignment" else differences).max()
         ours, from_json = (seconds(kernel.gram, inputs, None, 1) for inputs in (graphs[:count], documents))
         print_row(
             *(name, count, f"{theirs:.1f} s", f"{ours:.3f} s", f"{theirs / ours:.0f}"),

@@ -130,6 +130,7 @@ class Structure(BaseModel):
 
     shape: ClassVar[str]  # its name in messages
     key: ClassVar[str]  # the JSON key by which it is known
+    has_lines: ClassVar[bool] = False  # whether its nodes' `data` gives their `line` and `end_line`
 
     @classmethod
     def checked(cls, document: dict[str, Any]) -> Self:

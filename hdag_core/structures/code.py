@@ -16,6 +16,7 @@ class Code(Structure):
 
     shape: ClassVar[str] = "code"
     key: ClassVar[str] = "code"
+    has_lines: ClassVar[bool] = True
 
     code: String
     language: Language

@@ -1,7 +1,8 @@
 """`hdag search` and `hdag duplicates`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -9,17 +10,19 @@ from typing import Annotated, Any
 import orjson
 from typer import Argument, Option
 
-from hdag_core import Collection, Hit, InputError, Structure
+import hdag_core
+from hdag_core import Collection, Explanation, Hit, InputError, Structure
 from hdag_core.errors import quoted
 from hdag_core.formats.examples import described
 from hdag_core.formats.items import item_columns
 from hdag_core.learning.options import ClusterOptions
+from hdag_core.runtime import report
 from hdag_core.search.collection import TOP_K
 from hdag_core.search.duplicates import MOST_PAIRS
 from service.cli import app
 from service.cli.files import Data, ItemDataOptions, is_collection, open_collection, read_item_data
 from service.cli.index import NewKernelOption, check_same_kernel
-from service.cli.options import WorkersOption, parse_kernel, with_flags
+from service.cli.options import MinSizeOption, WorkersOption, parse_kernel, with_flags
 from service.cli.output import DELIMITERS, cell_text, check_output, kind_of, write_json_lines, write_rows
 from service.cli.terminal import note, table, working
 from service.explanations import hit_json
@@ -27,6 +30,7 @@ from service.explanations import hit_json
 Row = dict[str, Any]
 
 FEATURES_A_CELL, WIDEST_CELL = 5, 60
+EVERY_FEATURE = 1_000_000
 
 Output = Annotated[
     Path | None,
@@ -57,6 +61,7 @@ def search(
     min_value: Annotated[float | None, Option(help="The least value of a hit.")] = None,
     where: Filters = None,
     explain: Annotated[bool, Option("--explain", help="Add what each hit shares with its query.")] = False,
+    min_size: MinSizeOption = 1,
     output: Output = None,
     as_json: AsJson = False,
     workers: WorkersOption = None,
@@ -70,6 +75,7 @@ def search(
         "min_value": min_value,
         "where": _where(where),
         "explain": explain,
+        "min_size": min_size,
         "with_input": True,
     }
     with working(workers, data_options.cache_folder), open_collection(collection_file) as collection:
@@ -119,6 +125,10 @@ def duplicates(
     kernel: NewKernelOption = None,
     where: Filters = None,
     max_pairs: Annotated[int, Option(min=1, metavar="N", help="Refuse more pairs than this.")] = MOST_PAIRS,
+    explain: Annotated[
+        bool, Option("--explain", help="Add what each pair shares: features or, of source files, lines.")
+    ] = False,
+    min_size: MinSizeOption = 1,
     output: Output = None,
     as_json: AsJson = False,
 ) -> None:
@@ -133,6 +143,9 @@ def duplicates(
         groups = pairs.groups
         group_of = {id: number for number, group in enumerate(groups, 1) for id in group}
         rows = [vars(pair) | {"group": group_of[pair.a]} for pair in pairs]
+        for index, row in enumerate(rows if explain else ()):
+            report("explaining", index, len(rows))
+            row |= _in_common(collection, row["a"], row["b"], min_size)
         if _wants_json(output, as_json):
             write_json_lines(output, rows)
         else:
@@ -159,6 +172,33 @@ def _as_collection(file: Path, kernel: str | None, options: ItemDataOptions) -> 
         with data.by_line():
             collection.add(data.inputs, _ids(data), item_columns(data.examples)[2])
         yield collection
+
+
+def _in_common(collection: Collection, a: str | int, b: str | int, min_size: int) -> Row:
+    inputs = [collection.get(id).input for id in (a, b)]
+    top = EVERY_FEATURE if all(structure.has_lines for structure in inputs) else FEATURES_A_CELL
+    why = hdag_core.explain(inputs[0], inputs[1], collection.kernel, top, min_size)
+    if top == FEATURES_A_CELL:
+        return {"shared": _feature_cell(why)}
+    return {f"lines {side}": _line_ranges(why, side, own) for side, own in zip("ab", inputs, strict=True)}
+
+
+def _line_ranges(why: Explanation, side: str, code: Structure) -> str:
+    """Such as `2-6, 9`. A range runs on over blank lines and comments."""
+    shared = _lines(place for feature in why.features for place in feature.data.get(side, {}).values())
+    network = code.as_network()
+    every = sorted(_lines(code.data_of(network.ids if network else ()).values()))
+    runs = [list(run) for is_shared, run in groupby(every, shared.__contains__) if is_shared]
+    return ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+
+
+def _lines(places: Iterable[Row]) -> set[int]:
+    """A node over several lines, such as a function, says nothing of any one of them."""
+    return {place["line"] for place in places if place["line"] == place["end_line"]}
+
+
+def _feature_cell(why: Explanation) -> str:
+    return "; ".join(list(dict.fromkeys(feature.feature for feature in why.features))[:FEATURES_A_CELL])
 
 
 def _ids(data: Data) -> list[Any]:
@@ -223,8 +263,7 @@ def _texts(structure: Structure | None, prefix: str = "") -> Row:
 def _hit_row(query: Row, rank: int, hit: Hit) -> Row:
     row = query | {"rank": rank, "value": hit.value, "id": hit.id} | _texts(hit.input)
     if hit.explanation:
-        shared = dict.fromkeys(feature.feature for feature in hit.explanation.features)
-        row["shared"] = "; ".join(list(shared)[:FEATURES_A_CELL])
+        row["shared"] = _feature_cell(hit.explanation)
     for name, value in (hit.data or {}).items():
         while name in row:
             name = f"data_{name}"

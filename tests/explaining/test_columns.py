@@ -15,7 +15,8 @@ from tests.support.examples import sentences
 from tests.support.kernels import KERNELS, examples_for
 
 LISTABLE = ["hdag", "hdag unlimited", "hdag on trees", "st", "sequence", "bag", "linear", "linear on names"]
-LISTABLE += ["sum over a list", "pair similarity"]
+LISTABLE += ["sum over a list", "pair similarity", "hdag with edge labels", "shortest-path"]
+LISTABLE += ["wl", "wl on trees", "wl with assignment"]
 
 
 @pytest.mark.parametrize("name", KERNELS)

@@ -9,6 +9,7 @@ from hypothesis import strategies as some
 
 from hdag_core import Tree
 from hdag_core.explaining.fragments import Fragments, has_fragments
+from hdag_core.explaining.substructures import Wanted
 from hdag_core.kernels.naming.fragments import SubtreeShapes
 from tests.naive.fragments import shared_fragments
 from tests.naive.trees import cosine_similarity
@@ -43,7 +44,7 @@ def test_every_fragment_is_listed_with_its_exact_part_and_nodes(kind, data):
     b, c = data.draw(some.just(a) | trees(*labels, most=8)), data.draw(trees(*labels, most=8))
 
     expected = shared_fragments(kind, a, b, sigma=sigma, **options)
-    found = Fragments(kernel, [b]).shared(a, ONE, ALL)
+    found = Fragments(kernel, [b]).shared(a, ONE, Wanted(ALL))
     assert sorted(item.feature for item in found) == sorted(expected)
     for item in found:
         contribution, mine, theirs = expected[item.feature]
@@ -57,18 +58,18 @@ def test_every_fragment_is_listed_with_its_exact_part_and_nodes(kind, data):
     )
     parts = sorted(signed.values())
     wanted = [part for part in parts[:2] if part < 0] + [part for part in parts[-2:] if part > 0]
-    best = Fragments(kernel, [b, c]).shared(a, np.array([2, -3.1]), 2)
+    best = Fragments(kernel, [b, c]).shared(a, np.array([2, -3.1]), Wanted(2))
     assert sorted(item.contribution for item in best) == pytest.approx(wanted)
     assert all(item.contribution == pytest.approx(signed[item.feature]) for item in best)
     assert best == sorted(best, key=lambda item: -abs(item.contribution))
 
 
 def test_fragments_read_as_brackets():
-    found = Fragments(raw("sst", decay=1), [DOG]).shared(CAT, ONE, ALL)
+    found = Fragments(raw("sst", decay=1), [DOG]).shared(CAT, ONE, Wanted(ALL))
     assert len(found) == 10
     assert {item.feature: item.nodes for item in found}["(NP (D a) (N))"] == ["3", "4", "5", "6"]
     odd = Tree(tree='(, ")')
-    assert Fragments(raw("st"), [odd]).shared(odd, ONE, 1)[0].feature == '("," "\\"")'
+    assert Fragments(raw("st"), [odd]).shared(odd, ONE, Wanted(1))[0].feature == '("," "\\"")'
 
 
 @pytest.mark.parametrize("kind", OPTIONS)
@@ -79,10 +80,10 @@ def test_the_strongest_fragments_are_the_heaviest_weights(kind):
     for tree, coefficient in ((CAT, 2.0), (DOG, -1.5)):
         for text, (part, *_) in shared_fragments(kind, tree, tree, decay=0.4).items():
             weights[text] += coefficient * part**0.5
-    found = Fragments(kernel, [CAT, DOG]).strongest(np.array([2.0, -1.5]), 4)
+    found = Fragments(kernel, [CAT, DOG]).strongest(np.array([2.0, -1.5]), Wanted(4))
     assert [weight for _, weight in found] == pytest.approx([weight for _, weight in weights.most_common(4)])
     assert all(weight == pytest.approx(weights[text]) for text, weight in found)
-    assert Fragments(kernel, [CAT, DOG]).strongest(-np.ones(2), 4) == []
+    assert Fragments(kernel, [CAT, DOG]).strongest(-np.ones(2), Wanted(4)) == []
 
 
 def test_subtree_features_name_every_key():
@@ -98,5 +99,5 @@ def test_subtree_features_name_every_key():
 @pytest.mark.parametrize("tree", [fan(1000), comb(2000)], ids=["wide", "deep"])
 def test_the_search_ends_on_huge_trees(kind, tree):
     kernel = raw(kind, decay=0.2)
-    found = Fragments(kernel, [tree]).shared(tree, ONE, 5)
+    found = Fragments(kernel, [tree]).shared(tree, ONE, Wanted(5))
     assert 0 < sum(item.contribution for item in found) <= kernel(tree, tree) * (1 + 1e-9)

@@ -140,7 +140,7 @@ def test_conllu_by_sentence_and_by_document():
         ("x.jsonl", '{"input": "a", "label": 1}\n{"input": oops}', "line 2, column 11: not JSON"),
         ("x.jsonl", '{"input": "a", "label": NaN}', "line 1, column 25: not JSON"),
         ("x.jsonl", '\n{"inptu": "a"}', "line 2: there is no key 'input'; this record has: 'inptu'"),
-        ("x.jsonl", '{"input": {"tokens": [1]}}', "line 1: /tokens/0: expected a label"),
+        ("x.jsonl", '{"input": {"tokens": [1.5]}}', "line 1: /tokens/0: expected a label"),
         ("x.jsonl", '{"input": "a", "label": ["x"]}', "give one string or number"),
         ("x.jsonl", '{"input": "a"}', "line 1: this example has no label"),
         ("x.json", '[{"input": "a", "label": 1},', "the list is never closed"),

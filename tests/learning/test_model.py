@@ -45,7 +45,7 @@ def test_a_weight_table_lists_few_inputs_at_a_time_and_names_one_that_is_too_lar
     monkeypatch.setattr(hdag_batch, "MOST_FEATURES", 200)
     monkeypatch.setattr(hdag_batch, "MOST_FEATURES_A_GRAPH", 1)
     np.testing.assert_allclose(model.scores(texts), whole, atol=1e-12)
-    with pytest.raises(LimitError, match="split the input") as caught:
+    with pytest.raises(LimitError, match="or split it") as caught:
         model.scores([*texts, " ".join(texts)])
     assert caught.value.location == ("inputs", 40)
 

@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from hdag_core.engine.arrays import Floats, Ints
-from hdag_core.engine.batch import matrix
 from hdag_core.errors import InputError, located, quoted, renumbered
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.combinations import some_terms, term_count
@@ -94,9 +93,8 @@ class Trainer:
             return
         if gram is None:
             sample = sample_of(len(self.inputs))
-            with located("inputs"), renumbered(sample):
-                batch = kernel.read([self.inputs[index] for index in sample])
-                gram = matrix(batch, batch)
+            with located("inputs"), renumbered(sample, "inputs"):
+                gram = replace(self, inputs=[self.inputs[index] for index in sample])._gram(kernel)
         self._notes.extend(matrix_notes(kernel, gram))
         for remark in self._notes:
             note(remark)

@@ -10,6 +10,8 @@ from hdag_core.structures.code import Code
 from hdag_core.structures.inputs import wrong_shape
 from hdag_core.structures.syntax import syntax_tree
 
+_REMEDY = 'give {"code": "...", "language": "python"}, or files with --format code'
+
 
 class SyntaxMapping(Mapping):
     """Source code's syntax tree. Without names, `total = 0` and `count = 0` are the same tree."""
@@ -20,6 +22,5 @@ class SyntaxMapping(Mapping):
 
     def rewrite(self, structure: Structure) -> Structure:
         if not isinstance(structure, Code):
-            remedy = 'give {"code": "...", "language": "python"}, or files with --format code'
-            raise wrong_shape("the syntax mapping", "source code", structure, remedy)
+            raise wrong_shape("the syntax mapping", "source code", structure, _REMEDY)
         return syntax_tree(structure.code, structure.language, self.names, self.literals)

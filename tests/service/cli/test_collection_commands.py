@@ -155,3 +155,11 @@ def test_features():
     hdag("features", FAQ, "-k", "keywords", "-o", "faq.jsonl")
     assert json.loads(Path("faq.jsonl").read_text().splitlines()[0])["id"] == "pay"
     assert "cannot be listed" in refusal("features", known, "-o", "X.npz", "-k", "ptk")
+
+
+def test_duplicates_say_what_they_share():
+    written("a.txt", "a b c x\na b c y\n")
+    [pair] = hdag(
+        "duplicates", "a.txt", "--min-value", 0.1, "--explain", "--min-size", 3, "--json"
+    ).out.splitlines()
+    assert json.loads(pair)["shared"] == "a, b, c"

@@ -1,8 +1,11 @@
 """Collections over HTTP."""
 
+import base64
+import io
 import resource
 import sqlite3
 import threading
+import zipfile
 from contextlib import closing
 
 import psutil
@@ -254,3 +257,17 @@ def test_limits_metrics_and_a_full_disk(tmp_path):
             assert "full" in problem(client.post(path, json={"items": many, **body}), 507)["detail"]
         assert found(client, "c") == [0, 3, 1] and client.get("/collections/new").status_code == 404
         assert client.post("/collections/c/items", json={"items": many[:1]}).status_code == 200
+
+
+def test_a_zip_of_source_files_is_uploaded_with_its_notes(client):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, text in {"a.py": "x = f(1)", "b.py": "import os", "notes.txt": "Hi"}.items():
+            archive.writestr(name, text)
+    file = {"base64": base64.b64encode(content.getvalue()).decode(), "format": "code"}
+    made = create(client, "sources", items=None, file=file, kernel="wl")
+    assert "'notes.txt'" in made.json()["notes"][0]
+    assert found(client, "sources", {"code": "y = f(1)", "language": "python"}, top_k=1) == ["a.py"]
+    assert (
+        fault(client.post("/collections", json={"name": "z", "file": {"base64": "?"}}))[0] == "/file/base64"
+    )

@@ -153,7 +153,7 @@ def test_labels_stay_text_in_the_page_and_in_the_command(visit, tmp_path):
     [
         ("a", "(S (N a)", "never closed"),
         ("b", '{"nodes": [', "starts like JSON"),
-        ("b", '{"nodes": [{"id": 1}], "edges": [[1, 1]]}', "cycle"),
+        ("b", '{"nodes": [{"id": 1}], "edges": [[1, 2]]}', "no node has the id"),
         ("kernel", MARKUP, f"unknown kernel '{MARKUP}'"),
     ],
 )
