@@ -82,6 +82,7 @@ class Runtime:
 _runtime = ContextVar("runtime", default=Runtime())  # noqa: B039 (it is frozen)
 current = _runtime.get
 _reported = local()
+_warned: dict[Any, Any] = {}
 
 
 @contextmanager
@@ -135,14 +136,15 @@ def note(message: str) -> None:
     if listen := current().listen:
         listen(message)
     else:
-        warnings.warn_explicit(message, HDAGWarning, "hdag", 0)  # a line of our source would tell nothing
+        # A line of our source would tell nothing. With a registry, a message that repeats is shown once.
+        warnings.warn_explicit(message, HDAGWarning, "hdag", 0, registry=_warned)
 
 
 @contextmanager
 def noting() -> Iterator[list[str]]:
-    """Collect the notes that are made inside, in place of passing them on."""
+    """Collect the notes that are made inside, each once, in place of passing them on."""
     notes: list[str] = []
-    with running(listen=notes.append):
+    with running(listen=lambda message: None if message in notes else notes.append(message)):
         yield notes
 
 

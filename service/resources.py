@@ -12,8 +12,9 @@ from hdag_core import Kernel, ResourceError
 from hdag_core.kernels.similarities.lexical import LexicalSimilarity
 from hdag_core.language.analysis import analyse
 from hdag_core.language.catalog import optional_module
+from hdag_core.language.embeddings import embedder
 from hdag_core.language.wordnet import wordnet
-from hdag_core.mappings.text.embedding import EmbeddingMapping
+from hdag_core.mappings.text.embedding import EncoderMapping
 from hdag_core.mappings.text.parsed import AttributeMapping, ParseMapping
 from hdag_core.specs import Spec
 from hdag_core.structures.text import Text
@@ -37,8 +38,8 @@ def _attempts(part: Spec) -> Iterator[Callable[[], object]]:
         yield partial(analyse, [Text(text="word")], part.pipeline)
     if isinstance(part, AttributeMapping) and part.reads_wordnet:
         yield wordnet
-    if isinstance(part, EmbeddingMapping) and not versions:
-        yield partial(part.apply, [Text(text="word")])
+    if isinstance(part, EncoderMapping) and f"embeddings:{part.model}" not in versions:
+        yield partial(embedder, part.model)
     if isinstance(part, LexicalSimilarity) and not versions:
         yield partial(part.embed, ["word::n"])
     if any(name.startswith("embeddings:") for name in versions):  # which are those of the files alone

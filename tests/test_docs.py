@@ -12,7 +12,7 @@ from tests.support.language import needs_english  # noqa: F401
 from tests.support.outside import ROOT
 
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-NEED_ENGLISH = {"README.md", "ranking.md", "text.md"}
+NEED_ENGLISH = {"README.md", "ranking.md", "spans.md", "text.md"}
 
 
 def blocks(page):

@@ -49,9 +49,10 @@ def explain(
     with located("kernel"):
         kernel = kernel_from_spec(kernel)
     with located_at("a"):
-        mine = leaves(kernel, parse_inputs([a]))
+        mine = leaves(kernel, inputs := parse_inputs([a]))
     with located_at("b"):
-        theirs = leaves(kernel, parse_inputs([b]))
+        theirs = leaves(kernel, others := parse_inputs([b]))
+    kernel.remark_on([*inputs, *others])
     announce("explaining", len(mine) * (TERM_SECONDS + FEATURE_SECONDS * top))
     findings = Findings()
     for first, second in ((leaf, theirs[salts]) for salts, leaf in mine.items() if salts in theirs):

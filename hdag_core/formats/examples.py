@@ -28,6 +28,8 @@ Format = Literal[
     "gml",
     "penman",
     "code",
+    "semeval",
+    "brat",
 ]
 
 
@@ -82,6 +84,14 @@ class ReadOptions:
     ] = None
     edge_label: Annotated[
         String | None, Option("The property that is an edge's label there; '' reads none.", metavar="NAME")
+    ] = None
+    label_from: Annotated[
+        Literal["spans", "relations"] | None,
+        Option("Make an example of each span or each relation of a document, with that one's label."),
+    ] = None
+    unrelated: Annotated[
+        String | None,
+        Option("The label of the pairs of spans between which there is no relation.", metavar="LABEL"),
     ] = None
 
     keeps_fields = False  # no option: a subclass sets it

@@ -22,8 +22,15 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, Ru
 def files_in(source: bytes | Path) -> Files | None:
     """None if it is one plain file. Hidden files and folders, such as .git, are no part of the data."""
     if isinstance(source, Path):
-        return _in_folder(source)
+        return _in_folder(source) if source.is_dir() else _with_its_text(source)
     return _in_archive(source) if source.startswith((b"PK\x03\x04", b"PK\x05\x06")) else None
+
+
+def _with_its_text(annotations: Path) -> Files:
+    text = annotations.with_suffix(".txt")
+    return {
+        path.name: path.read_bytes for path in (annotations, text) if path is annotations or path.is_file()
+    }
 
 
 def _is_hidden(name: str) -> bool:

@@ -23,6 +23,7 @@ _SUFFIXES: dict[str, Format] = {
     ".gml": "gml",
     ".amr": "penman",
     ".penman": "penman",
+    ".ann": "brat",
     **dict.fromkeys(CODE_SUFFIXES, "code"),
 }
 # How a file starts that can be nothing else, once its comment lines are gone.
@@ -33,6 +34,7 @@ _STARTS: dict[Format, str] = {
 }
 # How a line of each format starts, in the order in which they are tried.
 _OPENINGS: dict[Format, str] = {
+    "semeval": r'\d+\s+".*</e\d>.*"$',
     "jsonl": r'\{\s*("|$)|\[\s*([{"]|$)',
     "klp": r".*\|B[A-Z]+:",
     "svmlight": r".*\|[BE][TV]\||[-+]?[\d.]+(\s+(qid|\d+):[-+\d.eE]+)+\s*(#|$)",

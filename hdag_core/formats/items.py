@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from hdag_core.errors import quoted
+from hdag_core.formats.annotations import Part, about_spans
 from hdag_core.formats.examples import DataFileError, Example, ReadOptions, tried
 from hdag_core.formats.reading import content_of, read_found, suited_to, usable
 from hdag_core.formats.tables import column_name
 from hdag_core.kernels.base import Kernel
+from hdag_core.mappings.spans.base import roles_read
 from hdag_core.options import Option
 from hdag_core.structures.base import String
 from hdag_core.structures.views import QUESTION_AND_ANSWER
@@ -42,6 +44,7 @@ def read_items(
         sides = {side for item in found if isinstance(item, Example) for side in item.input.text_columns()}
         if sides == set(QUESTION_AND_ANSWER):
             found, _ = read_found(source, name, replace(options, text_column=QUESTION_AND_ANSWER[0]), False)
+    found = about_spans(found, options, False, roles_read(kernel))
     in_file = Counter(item.file for item in found if isinstance(item, Example))
     found = [
         tried(_with_id, item, options.id_column, in_file[item.file] == 1)
@@ -63,7 +66,9 @@ def _with_id(example: Example, id_column: str | None, is_alone: bool) -> Example
         known = ", ".join(quoted(name, 30) for name in list(data)[:20]) or "none"
         raise example.fault(f"--id-column is {quoted(id_column)}, and beside the input there are: {known}")
     id = None if key is None else data.pop(key)
-    if id is None and example.file:
+    if isinstance(example, Part) and (id not in (None, "") or example.file):
+        id = f"{example.file if id in (None, '') else id}:{example.number}"
+    elif id is None and example.file:
         id = example.file if is_alone else f"{example.file}:{example.line}"
     if data.keys() == {"data"} and isinstance(data["data"], dict | None):  # an item, as the service gives it
         data = data["data"] or {}

@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from hdag_core.errors import InputError, quoted
+from hdag_core.formats.annotations import Document
 from hdag_core.formats.examples import (
     DataFileError,
     Example,
@@ -18,6 +19,7 @@ from hdag_core.formats.examples import (
     tried,
 )
 from hdag_core.formats.propbank import is_propbank, propbank_examples
+from hdag_core.formats.span_records import spanned
 from hdag_core.structures.graph import Graph
 from hdag_core.structures.inputs import input_in, parse_input
 from hdag_core.structures.nested import DEEPEST
@@ -97,21 +99,28 @@ def _example(record: dict[str, Any], line: int, options: ReadOptions) -> Example
             raise DataFileError(f"there is no key {quoted(key)}; this record has: {keys}", line)
         return record[key]
 
-    if options.pair_columns:
+    try:
+        is_plain = options.pair_columns or ("input" in record and not options.text_column)
+        marked = None if is_plain else spanned(record, options.text_column or "text", line)
+    except InputError as error:
+        raise DataFileError(described(error), line) from None
+    if marked:
+        document: Any = marked.document
+    elif options.pair_columns:
         question, answer = map(required, options.pair_columns)
-        document: Any = {"views": {"question": question, "answer": answer}}
+        document = {"views": {"question": question, "answer": answer}}
     elif options.text_column or "input" in record:
         document = required(options.text_column or "input")
     else:  # the record is itself the input
         document = _node_link_in(record) or input_in(record) or required("input")
     if is_node_link(document) and isinstance(document.get("graph"), dict):
         record = document["graph"] | record  # networkx keeps a graph's own properties there
-    label = record.get(options.label_column or "label")
+    label = record.get(options.label_column or ("relation" if marked and "label" not in record else "label"))
     group = required(options.group_column) if options.group_column else record.get("group")
     fields = None
     if options.keeps_fields:
         named = options.pair_columns or [options.text_column or "input"]
-        used = named if named[0] in record else document
+        used = marked.keys if marked else named if named[0] in record else document
         fields, label, group = {key: record[key] for key in record if key not in used}, None, None
     if isinstance(label, bool | list | dict):
         raise DataFileError(f"the label is {quoted(label)}; give one string or number", line)
@@ -122,6 +131,8 @@ def _example(record: dict[str, Any], line: int, options: ReadOptions) -> Example
             document = Graph.from_properties(
                 PropertyGraph.of(document), options.node_attributes, options.edge_label
             )
+        if marked:
+            return Document(parse_input(document), label, group, line, fields, relations=marked.relations)
         return Example(parse_input(document), label, group, line, fields)
     except InputError as error:
         raise DataFileError(described(error), line) from None

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from hdag_core.errors import InputError, quoted
+from hdag_core.formats.annotations import about_spans
+from hdag_core.formats.brat import read_brat
 from hdag_core.formats.code import read_code
 from hdag_core.formats.conllu import read_conllu
 from hdag_core.formats.examples import (
@@ -29,6 +31,7 @@ from hdag_core.formats.kelp import read_kelp
 from hdag_core.formats.lines import read_labelled_lines, read_text_lines
 from hdag_core.formats.networkx import read_gml, read_graphml
 from hdag_core.formats.penman import read_penman
+from hdag_core.formats.semeval import read_semeval
 from hdag_core.formats.source import decoded
 from hdag_core.formats.svmlight.data import read_svmlight
 from hdag_core.formats.tables import read_table
@@ -37,6 +40,7 @@ from hdag_core.formats.tu import read_tu
 from hdag_core.kernels.base import Kernel, KernelLike, kernel_from_spec
 from hdag_core.kernels.combinations import ManyTerms, OneTerm
 from hdag_core.learning.tasks.base import Task, task_named
+from hdag_core.mappings.spans.base import reads_marks, roles_read, spans_in
 from hdag_core.options import takes
 from hdag_core.runtime import note, report
 from hdag_core.structures.base import Structure
@@ -58,8 +62,13 @@ _READERS: dict[Format, Callable[[str, ReadOptions], Iterator[Found]]] = {
     "graphml": read_graphml,
     "gml": read_gml,
     "penman": read_penman,
+    "semeval": read_semeval,
 }
-_IN_FOLDERS: tuple[Format, ...] = ("tu", "code", "graphml", "gml", "penman", "jsonl")
+_SEVERAL_FILES: dict[Format | None, Callable[[Files, ReadOptions], Iterator[Found]]] = {
+    "tu": read_tu,
+    "brat": read_brat,
+}
+_IN_FOLDERS: tuple[Format, ...] = ("tu", "code", "graphml", "gml", "penman", "jsonl", "brat")
 _OWN_FOLDER = "put the files of each class in a folder of that name, and give the folder that holds those"
 _WHERE_LABELS_GO: dict[Format | None, str] = {
     "jsonl": 'give it a "label", or name another key with --label-column',
@@ -71,6 +80,8 @@ _WHERE_LABELS_GO: dict[Format | None, str] = {
     "tu": "add NAME_graph_labels.txt, or choose a column of NAME_graph_attributes.txt with --label-column",
     "penman": "add the comment `# ::label x`, or name another with --label-column",
     "code": _OWN_FOLDER,
+    "semeval": "put one on the line under the sentence",
+    "brat": "annotate a span or a relation in it",
     **dict.fromkeys(
         ("graphml", "gml"), f"name a property of the graph with --label-column, or {_OWN_FOLDER}"
     ),
@@ -94,7 +105,7 @@ def read_examples(
     With a `task`, each example must have a label: a number, for regression and ranking. With a `kernel`, each
     must have the views that it names; if it names none, views that hold just one input become that input. The
     options are `format`, `encoding`, `text_column`, `label_column`, `group_column`, `pair_columns`,
-    `node_attributes` and `edge_label`.
+    `node_attributes`, `edge_label`, `label_from` and `unrelated`.
 
     Examples that cannot be used raise an error or, with `on_invalid`, are left out and given to it.
     """
@@ -102,16 +113,20 @@ def read_examples(
     if not isinstance(source, bytes):
         name, source = name or fspath(source), Path(source)
     found, format = read_found(content_of(source), name, chosen, labelled=task is not None)
+    kernel = None if kernel is None else kernel_from_spec(kernel)
+    found = about_spans(found, chosen, task is not None, roles_read(kernel) if kernel else ())
     if task is not None:
         found = _with_labels(found, task_named(task), format)
     if kernel is not None:
-        found = suited_to(kernel_from_spec(kernel), found)
+        found = suited_to(kernel, found)
     return usable(found, name, on_invalid)
 
 
 def content_of(source: bytes | Path) -> bytes | Path:
-    """A file's bytes. A folder stays a path."""
-    return source if isinstance(source, bytes) or source.is_dir() else source.read_bytes()
+    """A file's bytes. A folder stays a path, and so does an .ann file, whose text is beside it."""
+    if isinstance(source, bytes) or source.is_dir() or (source.suffix == ".ann" and source.is_file()):
+        return source
+    return source.read_bytes()
 
 
 def read_found(
@@ -123,6 +138,12 @@ def read_found(
         raise InputError(message, ("format",))
     if chosen.text_column and chosen.pair_columns:
         raise InputError("--text-column and --pair-columns both name the input; give one of them")
+    if isinstance(source, Path) and not source.is_dir():
+        source, chosen = (
+            (source, replace(chosen, format="brat"))
+            if chosen.format in (None, "brat")
+            else (source.read_bytes(), chosen)
+        )
     try:
         if chosen.format in _IN_FOLDERS and (files := files_in(source)) is not None:
             found, format = _read_files(files, name, chosen.format, chosen), chosen.format
@@ -139,8 +160,10 @@ def read_found(
 
 
 def _read_file(content: bytes, name: str, chosen: ReadOptions, labelled: bool) -> tuple[list[Found], Format]:
-    if chosen.format == "tu":
-        raise DataFileError("a data set in the format tu is several files; give their folder, or a ZIP of it")
+    if (format := chosen.format or format_by_name(name)) in _SEVERAL_FILES:
+        raise DataFileError(
+            f"a data set in the format {format} is several files; give their folder, or a ZIP of it"
+        )
     text = decoded(content, chosen.encoding)
     format = chosen.format or format_of(name, text, chosen, labelled)
     if format == "code":
@@ -150,8 +173,8 @@ def _read_file(content: bytes, name: str, chosen: ReadOptions, labelled: bool) -
 
 def _read_files(files: Files, folder: str, format: Format, chosen: ReadOptions) -> list[Found]:
     """The files whose names have this format's ending. A subfolder's name is the label of those with none."""
-    if format == "tu":
-        return list(read_tu(files, chosen))
+    if format in _SEVERAL_FILES:
+        return list(_SEVERAL_FILES[format](files, chosen))
     names = [name for name in files if format_by_name(name) == format]
     if not names:
         raise DataFileError(
@@ -251,10 +274,11 @@ def usable(
 
 
 def suited_to(kernel: Kernel, found: Sequence[Found]) -> list[Found]:
-    """Each example as this kernel takes it, or the fault that it lacks a view or an order of nodes."""
+    """Each example as this kernel takes it, or the fault that it lacks a view, a span or an order."""
     needed = _views_read(kernel)
     takes_views = any(getattr(part, "view", None) for part in kernel.walk())
     needs_order = any(getattr(part, "needs_order", False) for part in kernel.walk())
+    roles, takes_marks = () if takes_views else roles_read(kernel), reads_marks(kernel)
 
     def suited(example: Example) -> Example:
         members = example.input.parts(Structure)
@@ -262,6 +286,8 @@ def suited_to(kernel: Kernel, found: Sequence[Found]) -> list[Found]:
             example.input.require_views(needed)
             if not takes_views and len(members) == 1 and members[0] is not example.input:
                 example = replace(example, input=members[0])
+            if roles and example.input.as_text() is not None:
+                spans_in(example.input.without_marks() if takes_marks else example.input, roles)
             if needs_order and not all(member.has_order for member in members):
                 # Only reading it tells whether the part with the cycle meets the term that refuses one.
                 kernel.fit([example.input]).read([example.input])

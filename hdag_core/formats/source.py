@@ -31,6 +31,11 @@ def unpacked(content: bytes) -> bytes:
 
 def decoded(content: bytes, encoding: str = "utf-8") -> str:
     """The text, with plain line ends and no byte order marks."""
+    text = decoded_as_it_is(content, encoding).replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")  # files that were joined have several marks
+
+
+def decoded_as_it_is(content: bytes, encoding: str) -> str:
     content = unpacked(content)
     announce("reading the file", SECONDS_PER_BYTE * len(content), MEMORY_PER_BYTE * len(content))
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -55,10 +60,9 @@ def decoded(content: bytes, encoding: str = "utf-8") -> str:
             f"unknown encoding {quoted(encoding)}; common ones are utf-8, latin-1, cp1252, utf-16, shift_jis",
             ("encoding",),
         ) from None
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         raise DataFileError(
             "a zero byte, which text does not have; if the file is UTF-16, give --encoding utf-16",
             text.count("\n", 0, text.index("\0")) + 1,
         )
-    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")  # files that were joined have several marks
+    return text

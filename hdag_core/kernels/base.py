@@ -19,6 +19,7 @@ from hdag_core.kernels.naming.names import Named
 from hdag_core.kernels.self_kernels import cached_self_kernels
 from hdag_core.kernels.views import read_lists, view_members
 from hdag_core.mappings.base import Mappings, apply_all
+from hdag_core.mappings.spans.base import note_unread_spans
 from hdag_core.runtime import with_workers
 from hdag_core.specs import Registry, Spec
 from hdag_core.structures.base import String, Structure
@@ -123,6 +124,10 @@ class Kernel(Spec):
         """Whether one of its mappings has yet to be fitted."""
         return any(getattr(part, "needs_fit", False) for part in self.walk())
 
+    def remark_on(self, inputs: Sequence[Structure]) -> None:
+        """Note what the inputs have and this kernel, taken as a whole, passes over."""
+        note_unread_spans(self, inputs)
+
     def encode(self, inputs: Sequence[Structure]) -> Batch:
         """Mapped inputs in the engine's form, not normalised. An InputError is located at an index."""
         return PairByPair(self.pair, inputs)
@@ -144,15 +149,19 @@ class Kernel(Spec):
 
     def read_one(self, value: InputLike, name: str) -> Batch:
         with located_at(name):
-            return self.read(parse_inputs([value]))
+            return self._read_given([value])
 
     def read_sides(
         self, rows: Iterable[InputLike], columns: Iterable[InputLike] | None
     ) -> tuple[Batch, Batch]:
         with located("rows"):
-            row_batch = self.read(parse_inputs(rows))
+            row_batch = self._read_given(rows)
         with located("columns"):
-            return row_batch, row_batch if columns is None else self.read(parse_inputs(columns))
+            return row_batch, row_batch if columns is None else self._read_given(columns)
+
+    def _read_given(self, values: Iterable[InputLike]) -> Batch:
+        self.remark_on(inputs := parse_inputs(values))
+        return self.read(inputs)
 
     def named_features(self, structure: Structure, batch: Batch) -> Named | None:
         """The listed features of one mapped input, with their names. `batch` is that input, encoded.

@@ -5,10 +5,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from xxhash import xxh3_128_hexdigest
+
 from hdag_core.errors import InputError, ModelFileError
 from hdag_core.language.disk_cache import DiskCache, cache_folder
 from hdag_core.language.pipelines import ENGLISH, parse_texts, pipeline_stamp
-from hdag_core.runtime import announce, keep_going
+from hdag_core.runtime import keep_going
 from hdag_core.structures.base import Structure, convert_each, nfc
 from hdag_core.structures.inputs import wrong_shape
 from hdag_core.structures.parse import Parse
@@ -50,20 +52,28 @@ def analysed_once(
     compute: Callable[[list[str]], Sequence[Analysis]],
     to_json: Callable[[Analysis], Any],
     from_json: Callable[[str, Any], Analysis],
+    questions: dict[int, str] | None = None,
 ) -> dict[int, Analysis]:
     """What the resource makes of each text, by the input's index. Only new, distinct texts are computed.
 
-    `version` is for the cache on disk, and must differ whenever the resource could answer differently.
+    `version` is for the cache on disk, and must differ whenever the resource could answer differently. If the
+    analysis depends on more than the text, `questions` says on what, in one line. `compute` and `from_json`
+    then get that line in front of each text.
     """
+    keys = {
+        index: f"{resource}:{xxh3_128_hexdigest(questions[index].encode())}" if questions else resource
+        for index in texts
+    }
     waiting: dict[str, list[int]] = {}
     for index, text in texts.items():
-        if resource in text.decoded:
+        if (key := keys[index]) in text.decoded:
             continue
-        if resource not in text.analyses:
-            waiting.setdefault(nfc(text.text), []).append(index)
+        content = (f"{questions[index]}\n" if questions else "") + nfc(text.text)
+        if key not in text.analyses:
+            waiting.setdefault(content, []).append(index)
             continue
         try:
-            text.decoded[resource] = from_json(nfc(text.text), text.analyses[resource])
+            text.decoded[key] = from_json(content, text.analyses[key])
         except ValueError as error:
             cause = error if type(error) is ValueError else "it holds values of the wrong kind"
             message = f"the stored analysis of a text is damaged ({cause}); copy the model again, or retrain"
@@ -71,7 +81,7 @@ def analysed_once(
 
     def keep(content: str, result: Analysis, stored: Any) -> None:
         for index in waiting.pop(content):
-            texts[index].decoded[resource], texts[index].analyses[resource] = result, stored
+            texts[index].decoded[keys[index]], texts[index].analyses[keys[index]] = result, stored
 
     folder = cache_folder() if waiting else None
     cache = DiskCache(folder, resource, version()) if folder else None
@@ -90,18 +100,15 @@ def analysed_once(
         keep(content, result, stored)
     if cache and new:
         cache.set_many(new)
-    return {index: text.decoded[resource] for index, text in texts.items()}
+    return {index: text.decoded[keys[index]] for index, text in texts.items()}
 
 
 def _with_links(parse: Parse, text: Text) -> Parse:
     if not text.links or not parse.words:
         return parse
-    composed = parse.text == text.text
-    if not composed:
-        announce("placing links", 1e-7 * len(text.links) * len(text.text))
 
     def word(offset: int) -> int:
-        return parse.word_at(offset if composed else len(nfc(text.text[: offset + 1])) - 1)
+        return parse.word_at(text.composed_offset(offset))
 
     return replace(
         parse, links=[(word(link.source), word(link.target), link.relation) for link in text.links]

@@ -2,10 +2,11 @@
 
 import base64
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,8 @@ from hdag_core.structures.base import Structure
 from hdag_core.workers.pool import WORKER_BYTES, Workers
 
 Embeddings = NDArray[np.float32]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 MINI_LM = "all-MiniLM-L6-v2"
 # Found in the Hugging Face cache, once the user has fetched them.
@@ -46,6 +49,12 @@ class Style(NamedTuple):
 PLAIN = Style()
 
 
+class _Tokenised(NamedTuple):
+    windows: list[list[int]]  # each has the tokeniser's marks, and the prefix
+    skipped: int  # the tokens in front of the text's own, in each window
+    offsets: list[tuple[int, int]]  # of the text's own tokens, counted from the start of the prefix
+
+
 class Embedder:
     def __init__(self, model: Path, tokenizer: Path) -> None:
         announce("loading the embedding model", LOADING_SECONDS, 2.0 * model.stat().st_size)
@@ -70,56 +79,85 @@ class Embedder:
         self.opening, self.closing = sample.ids[: own[0]], sample.ids[own[-1] + 1 :]
         self.width = self._token_sums([sample.ids], "mean").shape[1]
 
-    def _windows(self, text: str, style: Style) -> Iterator[list[int]]:
-        """Each has the tokeniser's marks, and the prefix."""
-        ids, lead = (
-            self.tokenizer.encode(part, add_special_tokens=False).ids
+    def _tokenised(self, text: str, style: Style) -> _Tokenised:
+        encoded, lead = (
+            self.tokenizer.encode(part, add_special_tokens=False)
             for part in (style.prefix + text, style.prefix.rstrip())
         )
-        lead = lead if ids[: len(lead)] == lead else []
+        ids = encoded.ids
+        lead = lead.ids if ids[: len(lead)] == lead.ids else []
         room = (style.window or self.window) - len(self.opening + lead + self.closing)
         if room < 1:
             raise InputError("the prefix fills the embedding's window; shorten it, or widen the window")
-        for start in range(len(lead), max(len(ids), len(lead) + 1), room):
-            yield self.opening + lead + ids[start : start + room] + self.closing
+        starts = range(len(lead), max(len(ids), len(lead) + 1), room) if text.strip() else ()
+        windows = [self.opening + lead + ids[start : start + room] + self.closing for start in starts]
+        return _Tokenised(windows, len(self.opening + lead), encoded.offsets[len(lead) :])
+
+    def _read(
+        self, texts: Sequence[_Tokenised], read: Callable[[list[list[int]]], Embeddings]
+    ) -> list[list[Embeddings]]:
+        """For each text, what `read` gives for each of its windows."""
+        # Windows of one length need no padding, so a text's vector does not depend on its company.
+        by_length: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        for index, text in enumerate(texts):
+            for number, window in enumerate(text.windows):
+                by_length[len(window)].append((index, number))
+        batches = [
+            places[start:stop]
+            for length, places in by_length.items()
+            if length
+            for start, stop in spans(len(places), max(BATCH_TOKENS // length, 1))
+        ]
+        results = run_all("embedding", lambda batch: read([texts[i].windows[n] for i, n in batch]), batches)
+        found: list[dict[int, Embeddings]] = [{} for _ in texts]
+        for batch, result in zip(batches, results, strict=True):
+            for (index, number), part in zip(batch, result, strict=True):
+                found[index][number] = part
+        return [[parts[number] for number in sorted(parts)] for parts in found]
 
     def embed(self, texts: Sequence[str], style: Style = PLAIN) -> Embeddings:
         """A long text is read in windows, and an empty one is the zero vector."""
-        # Windows of one length need no padding, so a text's vector does not depend on its company.
-        by_length: dict[int, list[tuple[int, list[int]]]] = defaultdict(list)
-        for index, text in enumerate(texts):
-            for window in self._windows(text, style) if text.strip() else ():
-                by_length[len(window)].append((index, window))
-        batches = [
-            windows[start:stop]
-            for length, windows in by_length.items()
-            if length
-            for start, stop in spans(len(windows), max(BATCH_TOKENS // length, 1))
-        ]
-        results = run_all(
-            "embedding", lambda batch: self._token_sums([ids for _, ids in batch], style.pooling), batches
-        )
+        tokenised = [self._tokenised(text, style) for text in texts]
         sums = np.zeros((len(texts), self.width), np.float32)
-        for batch, result in zip(batches, results, strict=True):
-            np.add.at(sums, [index for index, _ in batch], result)
+        for index, parts in enumerate(
+            self._read(tokenised, partial(self._token_sums, pooling=style.pooling))
+        ):
+            sums[index] = sum(parts)
         sums /= np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-30)
         return sums
 
-    def _token_sums(self, windows: list[list[int]], pooling: Pooling) -> Embeddings:
-        """Each window's pooled vector times its length."""
+    def token_vectors(
+        self, texts: Sequence[str], style: Style
+    ) -> Iterator[tuple[NDArray[np.int64], Embeddings]]:
+        """For each text, where its tokens start and end, and their vectors."""
+        tokenised = [self._tokenised(text, style) for text in texts]
+        for text, parts in zip(tokenised, self._read(tokenised, self._output), strict=True):
+            if parts and parts[0].ndim < 2:
+                raise InputError(
+                    "this embedding model gives one vector a text, and none for its words; choose another"
+                )
+            own = [part[text.skipped : len(part) - len(self.closing)] for part in parts]
+            vectors = np.concatenate([np.zeros((0, self.width), np.float32), *own])
+            yield np.array(text.offsets[: len(vectors)], np.int64).reshape(-1, 2) - len(style.prefix), vectors
+
+    def _output(self, windows: list[list[int]]) -> Embeddings:
         ids = np.array(windows, np.int64)
         known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         given = {name: known.get(name) for name in self.input_names}
         try:
-            output: Embeddings = self.session.run(None, given)[0]
+            return np.asarray(self.session.run(None, given)[0])
         except Exception as error:
             found = f"the embedding model cannot read {ids.shape[1]} tokens at once ({str(error)[:200]})"
             raise InputError(f"{found}; give it a smaller window") from None
+
+    def _token_sums(self, windows: list[list[int]], pooling: Pooling) -> Embeddings:
+        """Each window's pooled vector times its length."""
+        output = self._output(windows)
         if output.ndim < 3:  # some models pool themselves
             return output
         if pooling == "mean":
             return np.asarray(output.sum(axis=1))
-        return np.asarray(ids.shape[1] * output[:, 0 if pooling == "first" else -1])
+        return np.asarray(output.shape[1] * output[:, 0 if pooling == "first" else -1])
 
 
 _EMBEDDERS: Loaded[Embedder] = Loaded()
@@ -131,27 +169,35 @@ def embedder(name: str) -> Embedder:
 
 
 def embed_texts(texts: Sequence[str], name: str, style: Style = PLAIN) -> Embeddings:
-    characters = sum(map(len, texts)) + (10 + len(style.prefix)) * len(texts)
-    seconds, memory = SECONDS_A_CHARACTER * characters, 100.0 * characters + 12e3 * len(texts)
+    return np.concatenate(encoded(name, Embedder.embed, texts, sum(map(len, texts)), style))
+
+
+def encoded(
+    name: str,
+    work: Callable[[Embedder, Sequence[Item], Style], Result],
+    items: Sequence[Item],
+    characters: int,
+    style: Style,
+) -> list[Result]:
+    """What `work` gives for each run of the items: here if it is brief, and otherwise in workers."""
+    characters += (10 + len(style.prefix)) * len(items)
+    seconds, memory = SECONDS_A_CHARACTER * characters, 100.0 * characters + 12e3 * len(items)
     if seconds <= EMBEDDED_HERE:
         announce("embedding", seconds, memory)
-        return embedder(name).embed(texts, style)
+        return [work(embedder(name), items, style)]
     model, tokenizer = (path.absolute() for path in _files(name))
-    length = max(1, min(TEXTS_A_CALL, int(len(texts) * EMBEDDED_HERE / seconds)))
-    runs = spans(len(texts), length)
+    runs = spans(len(items), max(1, min(TEXTS_A_CALL, int(len(items) * EMBEDDED_HERE / seconds))))
     workers = min(current().threads, len(runs))
     announce("embedding", seconds, memory + workers * (WORKER_BYTES + 2.0 * model.stat().st_size))
-    return np.concatenate(
-        run_all(
-            "embedding",
-            lambda run: _ENCODERS.call(_embedded, model, tokenizer, texts[slice(*run)], style),
-            runs,
-        )
+    return run_all(
+        "embedding",
+        lambda run: _ENCODERS.call(_encoded, model, tokenizer, work, items[slice(*run)], style),
+        runs,
     )
 
 
-def _embedded(model: Path, tokenizer: Path, texts: Sequence[str], style: Style) -> Embeddings:
-    return _EMBEDDERS.get((model, tokenizer), lambda: Embedder(model, tokenizer)).embed(texts, style)
+def _encoded(model: Path, tokenizer: Path, work: Callable[..., Result], *arguments: Any) -> Result:
+    return work(_EMBEDDERS.get((model, tokenizer), lambda: Embedder(model, tokenizer)), *arguments)
 
 
 def embed(inputs: Sequence[Structure], name: str, style: Style = PLAIN) -> list[Embeddings]:
@@ -161,7 +207,7 @@ def embed(inputs: Sequence[Structure], name: str, style: Style = PLAIN) -> list[
     vectors = analysed_once(
         dict(enumerate(texts)),
         resource,
-        lambda: _fingerprint(name),
+        lambda: model_version(name),
         lambda new: list(embed_texts(new, name, style)),
         _to_json,
         _from_json,
@@ -185,12 +231,12 @@ def is_embedding_name(name: str) -> bool:
 
 def embedding_versions(name: str) -> dict[str, str]:
     try:
-        return {f"embeddings:{name}": _fingerprint(name)}
+        return {f"embeddings:{name}": model_version(name)}
     except ResourceError:
         return {}
 
 
-def _fingerprint(name: str) -> str:
+def model_version(name: str) -> str:
     return _VERSIONS.get(_key(name), lambda: fingerprint(*_files(name)))
 
 

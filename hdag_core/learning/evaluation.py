@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -10,9 +11,9 @@ from hdag_core.engine.arrays import Floats
 from hdag_core.errors import InputError, located, quoted
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
 from hdag_core.learning.folds import Split, splits
-from hdag_core.learning.labels import Label, group_numbers, plain
+from hdag_core.learning.labels import Label, class_named, group_numbers, plain
 from hdag_core.learning.methods.trainer import Trainer, gram_fold_scores
-from hdag_core.learning.metrics import ERRORS, Evaluation
+from hdag_core.learning.metrics import ERRORS, Evaluation, without_class
 from hdag_core.learning.options import EvaluationOptions, MeasuringOptions
 from hdag_core.learning.tasks.base import Goal, checked_cost
 from hdag_core.options import takes
@@ -39,7 +40,8 @@ def evaluate(
     1.0
 
     `test` is (inputs, labels) or (inputs, labels, groups). Of several values of `C`, the best on the folds
-    by the metric `choose_by` is taken; the test set has no say. `positive` is the class of right answers.
+    by the metric `choose_by` is taken; the test set has no say. `positive` is the class of right answers,
+    and `ignore` a class that the F1 figures leave out.
     """
     with located("kernel"):
         kernel = kernel_from_spec(kernel)
@@ -99,9 +101,10 @@ def _evaluate(
     test: tuple[Goal, Callable[[Goal], Scored]] | None,
     options: MeasuringOptions,
 ) -> Evaluation:
-    seed, positive = options["seed"], options["positive"]
+    seed = options["seed"]
+    measured = partial(measure, seed=seed, positive=options["positive"], ignore=options["ignore"])
     # A dry run, so that a wrong name is refused before the work.
-    known = measure(goals[0], np.zeros((len(goals[0]), goals[0].outputs)), seed, positive).metrics
+    known = measured(goals[0], np.zeros((len(goals[0]), goals[0].outputs))).metrics
     metric = options["choose_by"] or next(
         name for name in ("rmse", "map", "accuracy", *known) if name in known
     )
@@ -111,7 +114,7 @@ def _evaluate(
     best, search = 0, {}
     if test is None or len(goals) > 1:
         scores, method = fold_scores(goals, splits(goals[0], options["folds"], seed))
-        results = [measure(*pair, seed, positive) for pair in zip(goals, scores, strict=True)]
+        results = list(map(measured, goals, scores))
         values = [result.metrics[metric] for result in results]
         best = int(np.argmin(values) if metric in ERRORS else np.argmax(values))  # a tie: the smallest C
         search = {result.C: result.metrics for result in results} if len(results) > 1 else {}
@@ -120,13 +123,21 @@ def _evaluate(
     truth, test_scores = test
     scores, method = test_scores(goals[best])
     with located("test"):
-        return replace(measure(truth, scores, seed, positive), C=goals[best].C, search=search, method=method)
+        return replace(measured(truth, scores), C=goals[best].C, search=search, method=method)
 
 
-def measure(truth: Goal, scores: Floats, seed: int = 0, positive: Label | None = None) -> Evaluation:
+def measure(
+    truth: Goal, scores: Floats, seed: int = 0, positive: Label | None = None, ignore: Label | None = None
+) -> Evaluation:
     if positive is not None and not truth.classes:
         raise InputError(f"{truth.task.name} has no classes; leave `positive` out", ("positive",))
     found = truth.task.measure(truth, scores, seed, positive)
+    if ignore is not None:
+        if found.confusion is None:
+            raise InputError(
+                f"{truth.task.name} has no one class for each input; leave `ignore` out", ("ignore",)
+            )
+        found.metrics.update(without_class(found.confusion, class_named(ignore, truth.classes, "ignore")))
     means = {name: float(values.mean()) for name, values in found.samples.items()}
     return Evaluation(**{**vars(found), "metrics": means | found.metrics}, C=truth.C, scores=scores)
 

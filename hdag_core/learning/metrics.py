@@ -1,5 +1,7 @@
 """How well decision values agree with the true labels."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -12,6 +14,7 @@ from hdag_core.learning.seeds import shuffler
 
 ERRORS = ("rmse", "mae")  # the metrics of which less is better
 RESAMPLES = 2000
+_DIRECTED = re.compile(r"(.+)\((?:e1, ?e2|e2, ?e1)\)")
 
 
 @dataclass(frozen=True)
@@ -87,3 +90,24 @@ def ranking_samples(labels: np.ndarray, scores: Floats, groups: Ints, seed: int 
             if len(ranks):
                 rows.append((np.mean(np.arange(1, len(ranks) + 1) / ranks), 1 / ranks[0], ranks[0] == 1))
     return dict(zip(("map", "mrr", "precision_at_1"), np.array(rows).T, strict=True)) if rows else {}
+
+
+def without_class(confusion: Ints, ignored: int) -> dict[str, float]:
+    """The F1 figures of the other classes. An example that is taken for the ignored one is still missed."""
+    hits, counts = confusion.diagonal(), confusion.sum(axis=0) + confusion.sum(axis=1)
+    kept = (counts > 0) & (np.arange(len(counts)) != ignored)
+    return {
+        "macro_f1": float((2 * hits[kept] / counts[kept]).sum() / max(kept.sum(), 1)),
+        "micro_f1": float(2 * hits[kept].sum() / max(counts[kept].sum(), 1)),
+    }
+
+
+def directed_f1(classes: Sequence[Label], confusion: Ints) -> dict[str, float]:
+    """The mean F1 of the directed relations. Both directions count towards one, and a wrong one is a miss."""
+    relations: dict[str, list[int]] = {}
+    for index, label in enumerate(classes):
+        if directed := _DIRECTED.fullmatch(str(label)):
+            relations.setdefault(directed[1], []).append(index)
+    hits, counts = confusion.diagonal(), confusion.sum(axis=0) + confusion.sum(axis=1)
+    scores = [2 * hits[both].sum() / counts[both].sum() for both in relations.values() if counts[both].any()]
+    return {"directed_f1": float(np.mean(scores or 0))} if relations else {}

@@ -22,6 +22,7 @@ from hdag_core.lazy import lazy
 from hdag_core.learning.labels import Label, positive_class
 from hdag_core.learning.model_data import ModelData
 from hdag_core.learning.model_file import read_model_data, write_model
+from hdag_core.learning.pairs import for_all_pairs
 from hdag_core.learning.tasks.base import Answer, task_named
 from hdag_core.learning.tasks.classification import Prediction, predictions
 from hdag_core.runtime import spans
@@ -62,6 +63,12 @@ class Model(ModelData):
         if not self.classes:
             raise InputError(f"this is a {self.task} model, which has no classes; ask it to predict")
         return predictions(self, self.scores(inputs))
+
+    def classify_pairs(self, inputs: Iterable[InputLike]) -> list[dict[tuple[int, int], Prediction]]:
+        """For each input, the class of each ordered pair of its spans, by the spans' indexes."""
+        with located("inputs"):
+            structures = parse_inputs(inputs)
+        return for_all_pairs(self, structures, self.classify)
 
     def predict(self, inputs: Iterable[InputLike]) -> Floats:
         """Each input's value, from a regression or ranking model."""
@@ -163,6 +170,7 @@ class Model(ModelData):
         return parts or [(self.kernel, lambda rows: np.zeros((rows.size, len(self.bias))))]
 
     def _scores(self, inputs: Sequence[Structure]) -> Floats:
+        self.kernel.remark_on(inputs)
         scores = self.bias[None].repeat(len(inputs), axis=0)
         for kernel, scorer in self._parts:
             pending = spans(len(inputs), INPUTS_AT_ONCE)[::-1]

@@ -69,6 +69,9 @@ class MeasuringOptions(GoalOptions, WorkerOptions, total=False):
     positive: Annotated[
         Label | None, Option("The class of right answers, for F1, MAP and MRR.", metavar="LABEL")
     ]
+    ignore: Annotated[
+        Label | None, Option("A class, such as Other, that the F1 figures leave out.", metavar="LABEL")
+    ]
 
 
 class EvaluationOptions(MeasuringOptions, MethodOptions, total=False):

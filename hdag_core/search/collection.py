@@ -178,6 +178,7 @@ class Collection:
             search = Search(
                 connection, snapshot, allowed_items(connection, snapshot, conditions), top_k, min_value
             )
+            search.kernel.remark_on(queries)
             with located("ids" if own else "inputs"):
                 found = list(search.run(queries, own))
             if with_input or explain:
@@ -297,6 +298,7 @@ class Collection:
 
 def _write_batch(connection: Connection, vectors: Vectors, items: Sequence[Item]) -> None:
     announce("adding items", ITEM_SECONDS * len(items))
+    vectors.kernel.remark_on([item.input for item in items])
     forms = known = read_setting(connection, "forms")
     for start, stop in spans(len(items), INPUTS_AT_ONCE):
         report("adding items", start, len(items))

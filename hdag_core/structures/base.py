@@ -31,6 +31,7 @@ from hdag_core.structures.origin import Anchors, Origin
 if TYPE_CHECKING:
     from hdag_core.structures.graph import Graph
     from hdag_core.structures.parse import Parse
+    from hdag_core.structures.spans import Span
     from hdag_core.structures.text import Text
     from hdag_core.structures.tokens import Tokens
     from hdag_core.structures.tree import Tree
@@ -262,6 +263,47 @@ class Structure(BaseModel):
         """With `nested`, a tree's nodes contain their children."""
         graph = self.as_graph()
         return None if graph is None else graph.drawn(self.anchors())
+
+    # Its spans
+
+    def given_spans(self) -> Sequence["Span"]:
+        return ()
+
+    @property
+    def has_marks(self) -> bool:
+        return False
+
+    def without_marks(self) -> Self:
+        """With spans in place of marks such as `<e1>`."""
+        return self
+
+    def words_of(self, span: Any, parse: "Parse") -> range:
+        """Where one of its spans is in its parse."""
+        raise NotImplementedError
+
+    def with_spans(self, spans: Sequence["Span"]) -> Self:
+        """A copy with some of its spans, in other roles. The two share what is learned of their words."""
+        for text in self.texts():
+            _ = text.analyses, text.decoded, text.places
+        copy = self.model_copy(update={"spans": tuple(spans)})
+        copy.__dict__.pop("digest", None)
+        return copy
+
+    def passage_of(self, span: Any) -> tuple[int, int]:
+        """Equal for spans that stand in one passage."""
+        return 0, 0
+
+    def passage_with(self, spans: Sequence[Any]) -> "Structure":
+        """An input of its own with these spans, which may lack the passages before and after them."""
+        return self.checked({**dict(self), "spans": spans})
+
+    def span_words(self) -> list[str]:
+        """What each span says."""
+        return []
+
+    def as_sent(self, origin: Origin) -> Origin:
+        """The origin of what was made from its parse, in the characters that its spans were given in."""
+        return origin
 
     # The inputs that it holds
 

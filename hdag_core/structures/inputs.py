@@ -51,7 +51,11 @@ def input_in(record: dict[str, Any]) -> dict[str, Any]:
         return {}
     rivals = [other for other in SHAPES if other not in (Penman.key, Code.key)]
     fields = [*SHAPES[key].model_fields, *rivals, "edges"]
-    return {name: record[name] for name in fields if name in record and name != "links"}
+    found = {name: record[name] for name in fields if name in record and name != "links"}
+    spans = found.get("spans")
+    if not (isinstance(spans, list) and all(isinstance(span, dict) and "start" in span for span in spans)):
+        found.pop("spans", None)
+    return found
 
 
 def parse_input(value: InputLike) -> Structure:

@@ -1,6 +1,6 @@
 """The one form of analysed text, whether a pipeline or a CoNLL-U file gave it."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -43,11 +43,34 @@ class Parse:
             dependents[head].append(word)
         return dependents
 
+    @lazy
+    def depths(self) -> list[int]:
+        """Each word's steps to its root."""
+        depths = [0] * len(self)
+        for word in top_down(self.heads):
+            depths[word] = depths[self.heads[word]] + 1 if self.heads[word] >= 0 else 0
+        return depths
+
+    def path(self, source: int, target: int) -> tuple[list[int], list[int]]:
+        """The words from one up to the first that is over both, and those from there down to the other.
+
+        Words of two sentences meet above their roots, so the way down then starts at a root.
+        """
+        up, down = [source], [target]
+        while up[-1] != down[-1] and (self.depths[up[-1]] or self.depths[down[-1]]):
+            deeper = up if self.depths[up[-1]] >= self.depths[down[-1]] else down
+            deeper.append(self.heads[deeper[-1]])
+        return up, [word for word in reversed(down) if word != up[-1]]
+
     def token_spans(self) -> list[tuple[int, int]]:
         return list(zip(self.starts, self.ends, strict=True))
 
     def word_at(self, offset: int) -> int:
         return max(bisect_right(self.starts, offset) - 1, 0)
+
+    def words_in(self, start: int, end: int) -> range:
+        """Those that have any of these characters."""
+        return range(bisect_right(self.ends, start), bisect_left(self.starts, end))
 
     def require_dependencies(self) -> None:
         if not all(self.relations):

@@ -15,6 +15,7 @@ from hdag_core.learning import evaluation
 from hdag_core.learning.metrics import Evaluation
 from hdag_core.learning.options import EvaluationOptions
 from hdag_core.learning.tasks.base import task_named
+from hdag_core.mappings.spans.base import roles_read
 from service.cli import app
 from service.cli.confusion import draw_confusions
 from service.cli.files import Data, DataOptions, read_data
@@ -57,10 +58,10 @@ def evaluate(
     kernels = {given: parse_kernel(given) for given in kernel or ["hdag"]}
     results = {}
     with working(options["workers"], data_options.cache_folder):
-        data, held_out = (
-            read_data(file, data_options, task),
-            read_data(test, data_options, task) if test else None,
-        )
+        # Which spans make an example depends on the kernel. Views stay whole until each kernel's turn.
+        reader = next(filter(roles_read, kernels.values()), None)
+        data = read_data(file, data_options, task, reader)
+        held_out = read_data(test, data_options, task, reader) if test else None
         for later in list(kernels.values())[1:]:  # so that its refusal does not cost the others' results
             first = data.inputs_for(later)[:1]
             with data.by_line(), located("inputs"):

@@ -13,6 +13,7 @@ _OPTIONS = {
     "kernel",
     "min_value",
     "where",
+    "all_pairs",
     *declared(TrainingOptions),
     *declared(EvaluationOptions),
     *declared(ReadOptions),

@@ -6,7 +6,8 @@ So it only describes these routes, and this module runs them.
 
 from collections import abc
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated, Any, TypeVar, cast, get_type_hints
 
@@ -15,7 +16,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
 from hdag_core.errors import InputError
-from hdag_core.runtime import running
+from hdag_core.runtime import noting, running
 from hdag_core.specs import Spec
 from service.execution.admission import Work
 from service.execution.dispatch import is_predictable, leave_event_loop
@@ -23,7 +24,7 @@ from service.http import bodies
 from service.http.keys import MAY_USE, authorize
 from service.http.preferences import prefers
 from service.http.replies import Reply, json_reply
-from service.http.schemas import JobStatus, job_status
+from service.http.schemas import JobStatus, job_status, with_notes
 from service.state import Service
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
@@ -43,6 +44,7 @@ class Call:
     service: Service
     request: Request
     work: Work | None  # None on the event loop
+    notes: list[str] = field(default_factory=list)  # the library's so far; a reply of JSON data gets them
 
     def use(self, *specs: Spec) -> None:
         """Call before using a kernel or a mapping that came in the request."""
@@ -97,12 +99,14 @@ class Computation:
 
     def _answer(self, request: Request, content: bytes, work: Work | None) -> Response:
         service: Service = request.app.state.service
-        body, call = self._validated(content, service), Call(service, request, work)
-        if not self.changes_models:
-            return _as_response(self.endpoint(body, call))
-        with running(cache=None):  # what is stored must not depend on a cache
-            response = _as_response(self.endpoint(body, call))
-        if isinstance(response, Reply):
+        with noting() as notes:
+            body, call = self._validated(content, service), Call(service, request, work, notes)
+            with (
+                running(cache=None) if self.changes_models else nullcontext()
+            ):  # no cache may affect what is stored
+                reply = self.endpoint(body, call)
+        response = reply if isinstance(reply, Response) else json_reply(with_notes(notes, reply))
+        if self.changes_models and isinstance(response, Reply):
             response.tells_of_change = True
         return response
 
@@ -115,10 +119,6 @@ class Computation:
         record = service.jobs.submit(run, self.path, self.changes_models)
         headers = {"Location": f"/jobs/{record['id']}", "Preference-Applied": "respond-async"}
         return json_reply(job_status(record), 202, headers)
-
-
-def _as_response(reply: object) -> Response:
-    return reply if isinstance(reply, Response) else json_reply(reply)
 
 
 def computation(

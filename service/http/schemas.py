@@ -82,7 +82,7 @@ def notes_on(inputs: Iterable[Structure]) -> list[str]:
 
 
 def with_notes(notes: list[str], reply: dict[str, Any]) -> dict[str, Any]:
-    return {**reply, "notes": [*reply.get("notes", ()), *notes]} if notes else reply
+    return {**reply, "notes": list(dict.fromkeys([*reply.get("notes", ()), *notes]))} if notes else reply
 
 
 class JobStatus(BaseModel):

@@ -90,7 +90,11 @@ BODIES = {
     **dict.fromkeys(sources.PARSES.values(), PARSES.encode()),
     **dict.fromkeys(sources.ANSWERS.values(), ANSWERS.encode()),
     **dict.fromkeys([*sources.ENGLISH.values(), sources.JAPANESE_DEV], CONLLU.encode()),
-    **dict.fromkeys(sources.MOLECULES.values(), b"kept as it comes"),
+    **dict.fromkeys(
+        [*sources.MOLECULES.values(), *sources.RELATIONS.values(), *sources.EMOTIONS.values()],
+        b"kept as it comes",
+    ),
+    **dict.fromkeys(sources.FOREIGN_INTENTS.values(), b"# text-en = x\n# text = a b\n# intent = c\n1\ta\n"),
     sources.INTENTS: json.dumps(INTENTS).encode(),
     sources.SKELETONS: archive(SKELETONS),
 }
@@ -166,11 +170,19 @@ def names(folder):
     return sorted(path.name for path in folder.glob("*/*"))
 
 
+def test_japanese_utterances_lose_their_spaces(fetch, folder):
+    assert fetch("xsid")[0] == 0
+    tables = [(folder / f"xsid/{language}-train.csv").read_text() for language in ("de", "ja")]
+    assert tables == ["text,label\na b,c\n", "text,label\nab,c\n"]
+
+
 def test_a_plain_run_makes_all_that_it_can_and_a_second_asks_for_nothing(english, fetch, server, folder):
     status, printed = fetch()
     assert status == 0
     assert all(data_set.credit in printed and data_set.terms in printed for data_set in SETS.values())
-    assert names(folder) == sorted(file for name in SETS if name != "knbc" for file in SETS[name].files)
+    assert names(folder) == sorted(
+        file for name in SETS if name not in ("bbc", "knbc") for file in SETS[name].files
+    )
     assert sorted(server.asked) == sorted(server.bodies)
 
     server.asked.clear()

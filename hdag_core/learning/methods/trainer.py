@@ -50,6 +50,7 @@ class Trainer:
         if landmarks is not None and not (isinstance(landmarks, int | np.integer) and landmarks >= 1):
             message = f"landmarks is {quoted(landmarks)}; give a whole number from 1 up"
             raise InputError(message, ("landmarks",))
+        kernel.remark_on(inputs)
         return cls(kernel, inputs, method, _bytes(options["memory"]), landmarks, options["scheduler"])
 
     def model(self, goal: Goal) -> Model:

@@ -10,7 +10,7 @@ from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.errors import InputError, quoted
 from hdag_core.learning.calibration import Calibration
 from hdag_core.learning.labels import Label, class_weights, numbered, positive_class
-from hdag_core.learning.metrics import ClassMetrics, Measures, ranking_samples
+from hdag_core.learning.metrics import ClassMetrics, Measures, directed_f1, ranking_samples
 from hdag_core.learning.model_data import ModelData
 from hdag_core.learning.solvers import linear, matrix
 from hdag_core.learning.tasks.base import Answer, Goal, Task
@@ -86,6 +86,7 @@ class Classification(Task):
         samples = {"accuracy": (predicted == truth.targets).astype(np.float64)}
         present = np.flatnonzero(confusion.sum(axis=0) + confusion.sum(axis=1))
         metrics = {"macro_f1": float(np.mean([classes[truth.classes[index]].f1 for index in present]))}
+        metrics |= directed_f1(truth.classes, confusion)
         right = positive_class(truth.classes[: scores.shape[1]], positive)
         if right is not None:
             metrics["f1"] = classes[truth.classes[right]].f1

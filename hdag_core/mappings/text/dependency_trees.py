@@ -1,5 +1,6 @@
 """From text and CoNLL-U to dependency trees, in the shapes of Croce, Moschitti and Basili (2011)."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from pydantic import Field, StrictBool
@@ -38,7 +39,11 @@ class DependencyTreeMapping(ParseMapping):
 
     def build(self, parse: Parse) -> Tree:
         parse.require_dependencies()
-        roots = parse.dependents[-1]
+        return self.tree(
+            parse, parse.dependents[-1], lambda word: self.layout(parse, word, self._dependents(parse, word))
+        )
+
+    def tree(self, parse: Parse, roots: list[int], layout: Callable[[int], tuple[str, list[Part]]]) -> Tree:
         labels = ["ROOT"] if len(roots) > 1 else []
         parents = [-1] * len(labels)
         words: list[Words] = [None] * len(labels)
@@ -48,7 +53,7 @@ class DependencyTreeMapping(ParseMapping):
             part, word, parent = pending.pop()
             if isinstance(part, int):
                 word = part
-                label, parts = self.layout(parse, word, self._dependents(parse, word))
+                label, parts = layout(word)
                 pending += [(inner, word, len(labels)) for inner in reversed(parts)]
                 part = (label,)
             for label in part:

@@ -33,16 +33,23 @@ class ParseMapping(Mapping):
     def build(self, parse: Parse) -> Structure:
         raise NotImplementedError(f"{type(self).__name__} must define build")
 
+    def build_for(self, structure: Structure, parse: Parse) -> Structure:
+        """For a mapping that reads more of the input than its parse."""
+        return self.build(parse)
+
     def apply(self, inputs: Sequence[Structure]) -> list[Structure]:
         parses = analyse(inputs, self.pipeline, f"the {self.type} mapping")
         words = sum(map(len, parses))
         announce("mapping text", SECONDS_A_WORD * words, BYTES_A_WORD * words)
         built = []
-        for index, parse in enumerate(parses):
+        for index, (structure, parse) in enumerate(zip(inputs, parses, strict=True)):
             if index % 512 == 0:
                 report("mapping text", index, len(parses))
             with located(index):
-                built.append(self.build(parse))
+                made = self.build_for(structure, parse)
+            if structure.given_spans() and made.origin:
+                made = made.made_from(structure.as_sent(made.origin))
+            built.append(made)
         return built
 
     def resources(self) -> dict[str, str]:
@@ -70,36 +77,44 @@ class AttributeMapping(ParseMapping):
         return bool(self.attributes.get("sense") or self.attributes.get("hypernym"))
 
 
-def word_attributes(parse: Parse, weights: abc.Mapping[AttributeKind, float]) -> list[dict[str, float]]:
-    attributes: list[dict[str, float]] = [{} for _ in parse.words]
+def word_attributes(
+    parse: Parse, weights: abc.Mapping[AttributeKind, float], words: Sequence[int] | None = None
+) -> list[dict[str, float]]:
+    """Of these words, by default all."""
+    words = range(len(parse)) if words is None else words
+    attributes: list[dict[str, float]] = [{} for _ in words]
     for kind, weight in weights.items():
         if weight:
-            for word, value in _values(parse, kind):
+            for place, value in _values(parse, kind, words):
                 if value:
-                    attributes[word][f"{kind}:{value}"] = weight
+                    attributes[place][f"{kind}:{value}"] = weight
     return attributes
 
 
-def _values(parse: Parse, kind: AttributeKind) -> list[tuple[int, str]]:
+def _values(parse: Parse, kind: AttributeKind, words: Sequence[int]) -> list[tuple[int, str]]:
+    """Each with the place of its word in `words`."""
+    places = enumerate(words)
     match kind:
         case "word":
-            return list(enumerate(map(str.lower, parse.words)))
+            return [(place, parse.words[word].lower()) for place, word in places]
         case "shape":
-            return list(enumerate(map(_shape, parse.words)))
+            return [(place, _shape(parse.words[word])) for place, word in places]
         case "entity":
-            return [(word, label) for first, end, label in parse.entities for word in range(first, end)]
+            labels = {word: label for first, end, label in parse.entities for word in range(first, end)}
+            return [(place, labels[word]) for place, word in places if word in labels]
         case "sense" | "hypernym":
             first_sense = wordnet().first_sense
-            nouns = [word for word, pos in enumerate(parse.pos) if pos in _NOUNS]
-            senses = [(word, sense) for word in nouns if (sense := first_sense(parse.lemmas[word], "n"))]
+            nouns = [(place, parse.lemmas[word]) for place, word in places if parse.pos[word] in _NOUNS]
+            senses = [(place, sense) for place, lemma in nouns if (sense := first_sense(lemma, "n"))]
             if kind == "sense":
-                return [(word, sense.lexical_class.removeprefix("noun.")) for word, sense in senses]
-            return [(word, name) for word, sense in senses for name in sense.path[HYPERNYMS]]
+                return [(place, sense.lexical_class.removeprefix("noun.")) for place, sense in senses]
+            return [(place, name) for place, sense in senses for name in sense.path[HYPERNYMS]]
         case "relation":
             parse.require_dependencies()
-            return list(enumerate(parse.relations))
+            return [(place, parse.relations[word]) for place, word in places]
         case _:
-            return list(enumerate({"lemma": parse.lemmas, "tag": parse.tags, "pos": parse.pos}[kind]))
+            column = {"lemma": parse.lemmas, "tag": parse.tags, "pos": parse.pos}[kind]
+            return [(place, column[word]) for place, word in places]
 
 
 def _shape(word: str) -> str:

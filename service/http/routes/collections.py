@@ -140,7 +140,7 @@ def _name(call: Call) -> str:
 
 
 def _created(name: str, call: Call, notes: Sequence[str] = ()) -> Response:
-    summary = with_notes(list(notes), call.service.collections.summary(name))
+    summary = with_notes([*notes, *call.notes], call.service.collections.summary(name))
     return json_reply(summary, 201, {"Location": f"/collections/{name}"})
 
 

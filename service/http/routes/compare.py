@@ -124,13 +124,13 @@ def gram(body: GramBody, call: TheCall) -> Any:
     notes = body.kernel.all_notes() + notes_on([*body.rows, *(body.columns or ())])
     if body.top_k:
         indexes, values = in_memory.neighbors(*sides, top_k=body.top_k, scheduler=scheduler)
-        return _in_blocks(notes, "neighbors", values, indexes)
+        return _in_blocks(notes + call.notes, "neighbors", values, indexes)
     values = in_memory.gram(*sides, scheduler=scheduler)
     if not as_npy:
-        return _in_blocks(notes, "matrix", values)
+        return _in_blocks(notes + call.notes, "matrix", values)
     header = io.BytesIO()
     np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(values))
-    headers = {"X-Notes": json.dumps(notes)} if notes else None
+    headers = {"X-Notes": json.dumps(notes + call.notes)} if notes or call.notes else None
     return Reply(b"".join([header.getvalue(), values.ravel().data]), headers=headers, media_type=NPY)
 
 

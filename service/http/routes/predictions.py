@@ -4,15 +4,25 @@ from collections.abc import Sequence
 from typing import Any
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field, StrictBool
+from pydantic import BaseModel, Field
 
 from hdag_core import InputError, Model
 from hdag_core.runtime import announce
 from hdag_core.structures.base import Count, Structure
-from service.explanations import evidence_json
+from service.answers import AnswerOptions, answers_json
 from service.http.computation import Call, TheCall, computation
 from service.http.explanation_schemas import EvidenceReply
-from service.http.schemas import Body, MinSize, ModelName, Name, WithNotes, examples, notes_on, with_notes
+from service.http.schemas import (
+    Body,
+    ModelName,
+    Name,
+    WithNotes,
+    examples,
+    notes_on,
+    options_in,
+    with_notes,
+    with_options,
+)
 from service.http.sizes import SizedInput, SizedList
 
 router = APIRouter(tags=["Predictions"])
@@ -36,12 +46,10 @@ def _model(body: ModelBody, call: Call, inputs: Sequence[Structure]) -> tuple[Mo
     return model, with_notes(notes_on(inputs), {"model": body.model, "version": version})
 
 
-class ClassifyBody(ModelBody):
+class ClassifyBody(with_options(ModelBody, AnswerOptions)):  # type: ignore[misc]
     model_config = examples({"model": "demo", "inputs": ["Who wrote Hamlet?", "How far is the moon?"]})
 
     inputs: SizedList[SizedInput]
-    explain: StrictBool = Field(False, description="Also give the evidence for and against each label.")
-    min_size: MinSize = 1
 
 
 class Classified(BaseModel):
@@ -51,8 +59,19 @@ class Classified(BaseModel):
     explanation: EvidenceReply | None = Field(None, description="With `explain`.")
 
 
+class ClassifiedPair(Classified):
+    e1: int = Field(description="An index into the input's spans.")
+    e2: int
+
+
+class ClassifiedPairs(BaseModel):
+    """With `all_pairs`."""
+
+    pairs: list[ClassifiedPair]
+
+
 class ClassifyReply(ModelReply):
-    predictions: list[Classified]
+    predictions: list[Classified | ClassifiedPairs]
 
 
 @computation(router, "/classify", ClassifyReply)
@@ -61,11 +80,8 @@ def classify(body: ClassifyBody, call: TheCall) -> Any:
     model, reply = _model(body, call, body.inputs)
     if not model.classes:
         raise InputError(f"this is a {model.task} model, which has no classes; use /predict", ("model",))
-    explanations = evidence_json(model, body.inputs, min_size=body.min_size) if body.explain else []
-    predictions = model.answers(body.inputs)
-    for prediction, explanation in zip(predictions, explanations, strict=False):
-        prediction["explanation"] = explanation
-    return {**reply, "predictions": predictions}
+    options = AnswerOptions(**options_in(body, AnswerOptions))
+    return {**reply, "predictions": answers_json(model, body.inputs, options)}
 
 
 class PredictBody(ModelBody):

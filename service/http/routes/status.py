@@ -11,14 +11,13 @@ from pydantic import BaseModel, Field
 from hdag_core.kernels.base import KERNELS, kernel_from_spec, presets
 from hdag_core.language.resources import available
 from hdag_core.mappings.base import MAPPINGS
-from hdag_core.mappings.text.parsed import AttributeMapping
-from hdag_core.specs import Spec
 from service.execution.refusals import Refusal
 from service.http.dependencies import TheService
 from service.http.keys import MAY_USE
 from service.http.openapi import option_schemas
 from service.http.replies import json_reply
 from service.metrics import exposition
+from service.resources import missing_resources
 from service.settings import Limits
 
 router = APIRouter(tags=["Status"])
@@ -38,14 +37,7 @@ def version() -> str:
 
 
 def is_available(preset: str) -> bool:
-    """Told from the resources' versions, so that none has to be loaded."""
-    return all(_has_resources(part) for part in kernel_from_spec(preset).walk() if part.reads_resources)
-
-
-def _has_resources(part: Spec) -> bool:
-    if isinstance(part, AttributeMapping) and part.reads_wordnet:
-        return {"spacy", "wordnet"} <= part.resources().keys()
-    return bool(part.resources())
+    return not missing_resources(kernel_from_spec(preset))
 
 
 class Status(BaseModel):

@@ -12,7 +12,6 @@ from hdag_core.errors import located
 from hdag_core.formats.examples import Example, ReadOptions
 from hdag_core.formats.reading import read_examples
 from hdag_core.learning.options import TrainingOptions
-from hdag_core.runtime import noting
 from service.http.computation import Call, TheCall, computation
 from service.http.routes.models import ModelSummary, created
 from service.http.schemas import (
@@ -76,18 +75,18 @@ class TrainBody(with_options(BodyWithKernel, TrainingOptions)):  # type: ignore[
 @computation(router, "/models", ModelSummary, changes_models=True, may_be_job=True, status_code=201)
 def train_model(body: TrainBody, call: TheCall) -> Any:
     """Train a model, and store it as the next version of its name."""
-    with noting() as notes:
-        if body.file:
-            with located("file"):
-                read = _read(body.file, body)
-            with in_file(read, body.file, call.service.settings):
-                model = _train(read, body, call)
-        else:
-            notes += notes_on(example.input for example in body.examples or ())
-            with in_list("examples", _FIELD_OF_EXAMPLE):
-                model = _train(body.examples or [], body, call)
+    notes = call.notes
+    if body.file:
+        with located("file"):
+            read = _read(body.file, body)
+        with in_file(read, body.file, call.service.settings):
+            model = _train(read, body, call)
+    else:
+        notes += notes_on(example.input for example in body.examples or ())
+        with in_list("examples", _FIELD_OF_EXAMPLE):
+            model = _train(body.examples or [], body, call)
     if notes:  # the model has those about its matrix, and not those about its examples
-        model = replace(model, training={**model.training, "notes": notes})
+        model = replace(model, training={**model.training, "notes": list(notes)})
     return created(body.name, model, call)
 
 

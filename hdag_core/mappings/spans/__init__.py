@@ -1,0 +1,1 @@
+"""From text and CoNLL-U with spans to what stands around and between the spans."""
