@@ -18,7 +18,7 @@ from hdag_core import Text, Views, kernel_from_spec
 from hdag_core.engine.arrays import Floats
 from hdag_core.formats.reading import read_examples
 from hdag_core.language.embeddings import MINI_LM, embed
-from hdag_core.learning.evaluation import measure
+from hdag_core.learning.measuring import measure
 from hdag_core.learning.metrics import Evaluation
 from hdag_core.learning.tasks.base import Goal
 

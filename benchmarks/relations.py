@@ -18,8 +18,8 @@ from hdag_core import Text, evaluate, read_examples
 from hdag_core.kernels.base import presets
 from hdag_core.language.analysis import analyse
 from hdag_core.language.embeddings import MINI_LM, embed_texts
-from hdag_core.learning.evaluation import measure
 from hdag_core.learning.folds import splits
+from hdag_core.learning.measuring import measure
 from hdag_core.learning.tasks.base import Goal
 
 TRAIN, TEST = "semeval2010/TRAIN_FILE.TXT.gz", "semeval2010/TEST_FILE_FULL.TXT.gz"

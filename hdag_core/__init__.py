@@ -30,7 +30,7 @@ from hdag_core.language.versions import ResourceVersionWarning
 from hdag_core.learning.evaluation import evaluate, evaluate_gram
 from hdag_core.learning.metrics import ClassMetrics, Evaluation
 from hdag_core.learning.model import Model, Ranked
-from hdag_core.learning.tasks.classification import Prediction
+from hdag_core.learning.predictions import Prediction
 from hdag_core.learning.training import train
 from hdag_core.mappings.base import Mapping
 from hdag_core.matrices.in_memory import gram, neighbors

@@ -170,6 +170,17 @@ def spans(count: int, length: int) -> list[tuple[int, int]]:
     return [(start, min(start + length, count)) for start in range(0, count, length)]
 
 
+def filled_spans(lengths: Sequence[int], enough: int) -> list[tuple[int, int]]:
+    """Cut a list into (start, stop) pieces, each of which ends as soon as its lengths add up to `enough`."""
+    pieces, start, filled = [], 0, 0
+    for stop, length in enumerate(lengths, 1):
+        filled += length
+        if filled >= enough or stop == len(lengths):
+            pieces.append((start, stop))
+            start, filled = stop, 0
+    return pieces
+
+
 def run_all(
     step: str, work: Callable[[Piece], Result], pieces: Sequence[Piece], seconds: float = 0.0
 ) -> list[Result]:
@@ -200,7 +211,7 @@ def in_order(
         return
     threads, stop = current().threads, np.zeros(1, np.uint8)
     inner = Runtime(stop=stop, watch=lambda *_: check_stop())
-    with _one_blas_thread():
+    with one_blas_thread():
         pool = ThreadPoolExecutor(threads, initializer=_runtime.set, initargs=(inner,))
         pending: deque[Future[Result]] = deque()
         try:
@@ -257,7 +268,7 @@ class _BlasLimit:
                     self._limit.restore_original_limits()
 
 
-_one_blas_thread = _BlasLimit()
+one_blas_thread = _BlasLimit()
 
 
 @cache

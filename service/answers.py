@@ -8,6 +8,7 @@ from pydantic import StrictBool
 
 from hdag_core import Model
 from hdag_core.learning.pairs import for_all_pairs
+from hdag_core.learning.predictions import Cut
 from hdag_core.learning.tasks.base import Answer
 from hdag_core.options import Option
 from hdag_core.structures.base import Count, Structure
@@ -15,7 +16,7 @@ from service.explanations import evidence_json
 
 
 @dataclass(frozen=True, kw_only=True)
-class AnswerOptions:
+class AnswerOptions(Cut):
     explain: Annotated[StrictBool, Option("Add the evidence for and against each answer.")] = False
     min_size: Annotated[
         Count, Option("An explanation lists no features of fewer nodes.", metavar="N", least=1)
@@ -28,7 +29,7 @@ def answers_json(
 ) -> list[Answer]:
     def answer(asked: Sequence[Structure]) -> list[Answer]:
         explanations = evidence_json(model, asked, min_size=options.min_size) if options.explain else []
-        answers = model.answers(asked, () if options.all_pairs else groups)
+        answers = model.answers(asked, () if options.all_pairs else groups, options)
         for own, explanation in zip(answers, explanations, strict=False):
             own["explanation"] = explanation
         return answers

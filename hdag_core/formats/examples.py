@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
+from pydantic import Field
+
 from hdag_core.errors import InputError, pointer, quoted
 from hdag_core.options import Option
 from hdag_core.runtime import report
@@ -36,7 +38,7 @@ Format = Literal[
 @dataclass(frozen=True)
 class Example:
     input: Structure
-    label: str | int | float | None = None
+    label: str | int | float | list[Any] | None = None  # a list of classes, for the task multilabel
     group: str | int | None = None
     line: int = 0  # where it starts in its file, from 1
     # What else its row or record holds, if the reader was asked to keep that.
@@ -85,6 +87,10 @@ class ReadOptions:
     edge_label: Annotated[
         String | None, Option("The property that is an edge's label there; '' reads none.", metavar="NAME")
     ] = None
+    label_separator: Annotated[
+        Annotated[String, Field(min_length=1)] | None,
+        Option("What stands between the classes of one label, for the task multilabel.", metavar="TEXT"),
+    ] = None
     label_from: Annotated[
         Literal["spans", "relations"] | None,
         Option("Make an example of each span or each relation of a document, with that one's label."),
@@ -94,7 +100,7 @@ class ReadOptions:
         Option("The label of the pairs of spans between which there is no relation.", metavar="LABEL"),
     ] = None
 
-    keeps_fields = False  # no option: a subclass sets it
+    keeps_fields, reads_labels = False, True  # no options: a subclass sets them
 
 
 class DataFileError(InputError):

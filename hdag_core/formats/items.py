@@ -8,13 +8,13 @@ from typing import Annotated, Any
 
 from hdag_core.errors import quoted
 from hdag_core.formats.annotations import Part, about_spans
-from hdag_core.formats.examples import DataFileError, Example, ReadOptions, tried
+from hdag_core.formats.examples import DataFileError, Example, Found, ReadOptions, tried
 from hdag_core.formats.reading import content_of, read_found, suited_to, usable
 from hdag_core.formats.tables import column_name
 from hdag_core.kernels.base import Kernel
 from hdag_core.mappings.spans.base import roles_read
 from hdag_core.options import Option
-from hdag_core.structures.base import String
+from hdag_core.structures.base import String, Structure
 from hdag_core.structures.views import QUESTION_AND_ANSWER
 
 
@@ -25,7 +25,7 @@ class ItemOptions(ReadOptions):
         Option("The column, JSON key or CoNLL-U comment with the id, if that is not `id`.", metavar="NAME"),
     ] = None
 
-    keeps_fields = True
+    keeps_fields, reads_labels = True, False  # a label is one more field
 
 
 def read_items(
@@ -79,3 +79,15 @@ def item_columns(examples: list[Example]) -> list[list[Any]]:
     """The inputs, ids and data, as `Collection.add` takes them."""
     fields = [example.fields or {} for example in examples]
     return [[example.input for example in examples], *([f[name] for f in fields] for name in ("id", "data"))]
+
+
+def example_of_item(
+    id: str | int, input: Structure, data: dict[str, Any] | None, options: ReadOptions
+) -> Found:
+    """A stored item, with the label and the group that its data has."""
+    known = {column_name(key): value for key, value in (data or {}).items()}
+    label, group = (
+        known.get(column_name(options.label_column or "label")),
+        known.get(column_name(options.group_column or "group")),
+    )
+    return Example(input, label, group or None, fields={"id": id, **(data or {})}, file=f"item {id}")

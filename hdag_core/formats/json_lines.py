@@ -115,14 +115,16 @@ def _example(record: dict[str, Any], line: int, options: ReadOptions) -> Example
         document = _node_link_in(record) or input_in(record) or required("input")
     if is_node_link(document) and isinstance(document.get("graph"), dict):
         record = document["graph"] | record  # networkx keeps a graph's own properties there
-    label = record.get(options.label_column or ("relation" if marked and "label" not in record else "label"))
+    label = record.get(options.label_column or _label_key(record, marked is not None))
     group = required(options.group_column) if options.group_column else record.get("group")
     fields = None
     if options.keeps_fields:
         named = options.pair_columns or [options.text_column or "input"]
         used = marked.keys if marked else named if named[0] in record else document
-        fields, label, group = {key: record[key] for key in record if key not in used}, None, None
-    if isinstance(label, bool | list | dict):
+        fields = {key: record[key] for key in record if key not in used}
+    if not options.reads_labels:
+        label = group = None
+    if isinstance(label, bool | dict):
         raise DataFileError(f"the label is {quoted(label)}; give one string or number", line)
     if isinstance(group, bool | float | list | dict):
         raise DataFileError(f"the group is {quoted(group)}; give a string or an integer", line)
@@ -136,6 +138,12 @@ def _example(record: dict[str, Any], line: int, options: ReadOptions) -> Example
         return Example(parse_input(document), label, group, line, fields)
     except InputError as error:
         raise DataFileError(described(error), line) from None
+
+
+def _label_key(record: dict[str, Any], has_spans: bool) -> str:
+    if "label" not in record and isinstance(record.get("labels"), list):
+        return "labels"
+    return "relation" if has_spans and "label" not in record else "label"
 
 
 def _node_link_in(record: dict[str, Any]) -> dict[str, Any]:

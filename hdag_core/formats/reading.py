@@ -20,7 +20,6 @@ from hdag_core.formats.examples import (
     Found,
     ReadOptions,
     described,
-    number_at,
     tally,
     tried,
 )
@@ -28,6 +27,7 @@ from hdag_core.formats.folders import Files, files_in
 from hdag_core.formats.guessing import format_by_name, format_of, suffix_of
 from hdag_core.formats.json_lines import read_json_lines
 from hdag_core.formats.kelp import read_kelp
+from hdag_core.formats.labels import split_labels, with_labels
 from hdag_core.formats.lines import read_labelled_lines, read_text_lines
 from hdag_core.formats.networkx import read_gml, read_graphml
 from hdag_core.formats.penman import read_penman
@@ -39,7 +39,7 @@ from hdag_core.formats.treebank import read_treebank
 from hdag_core.formats.tu import read_tu
 from hdag_core.kernels.base import Kernel, KernelLike, kernel_from_spec
 from hdag_core.kernels.combinations import ManyTerms, OneTerm
-from hdag_core.learning.tasks.base import Task, task_named
+from hdag_core.learning.tasks.base import task_named
 from hdag_core.mappings.spans.base import reads_marks, roles_read, spans_in
 from hdag_core.options import takes
 from hdag_core.runtime import note, report
@@ -69,23 +69,6 @@ _SEVERAL_FILES: dict[Format | None, Callable[[Files, ReadOptions], Iterator[Foun
     "brat": read_brat,
 }
 _IN_FOLDERS: tuple[Format, ...] = ("tu", "code", "graphml", "gml", "penman", "jsonl", "brat")
-_OWN_FOLDER = "put the files of each class in a folder of that name, and give the folder that holds those"
-_WHERE_LABELS_GO: dict[Format | None, str] = {
-    "jsonl": 'give it a "label", or name another key with --label-column',
-    "csv": "fill it in or remove the row, or name the column with --label-column",
-    "tsv": "fill it in or remove the row, or name the column with --label-column",
-    "text": "put one in front of each line, and give --format labelled",
-    "conllu": "add the comment `# label = x` or, for one label a document, give --format conllu-documents",
-    "conllu-documents": "add a comment such as `# label = x`",
-    "tu": "add NAME_graph_labels.txt, or choose a column of NAME_graph_attributes.txt with --label-column",
-    "penman": "add the comment `# ::label x`, or name another with --label-column",
-    "code": _OWN_FOLDER,
-    "semeval": "put one on the line under the sentence",
-    "brat": "annotate a span or a relation in it",
-    **dict.fromkeys(
-        ("graphml", "gml"), f"name a property of the graph with --label-column, or {_OWN_FOLDER}"
-    ),
-}
 
 
 @takes(ReadOptions)
@@ -105,18 +88,35 @@ def read_examples(
     With a `task`, each example must have a label: a number, for regression and ranking. With a `kernel`, each
     must have the views that it names; if it names none, views that hold just one input become that input. The
     options are `format`, `encoding`, `text_column`, `label_column`, `group_column`, `pair_columns`,
-    `node_attributes`, `edge_label`, `label_from` and `unrelated`.
+    `node_attributes`, `edge_label`, `label_separator`, `label_from` and `unrelated`.
 
     Examples that cannot be used raise an error or, with `on_invalid`, are left out and given to it.
     """
-    chosen = ReadOptions(**options)
     if not isinstance(source, bytes):
         name, source = name or fspath(source), Path(source)
-    found, format = read_found(content_of(source), name, chosen, labelled=task is not None)
+    return examples_in(source, name, ReadOptions(**options), task, kernel, on_invalid)
+
+
+def examples_in(
+    source: bytes | Path | list[Found],
+    name: str,
+    options: ReadOptions,
+    task: str | None,
+    kernel: KernelLike,
+    on_invalid: Callable[[list[DataFileError]], None] | None = None,
+) -> list[Example]:
+    """As `read_examples`. The source may also be examples that come from no file."""
+    found, format = (
+        (source, None)
+        if isinstance(source, list)
+        else read_found(content_of(source), name, options, task is not None)
+    )
     kernel = None if kernel is None else kernel_from_spec(kernel)
-    found = about_spans(found, chosen, task is not None, roles_read(kernel) if kernel else ())
+    found = about_spans(found, options, task is not None, roles_read(kernel) if kernel else ())
+    if options.label_separator is not None:
+        found = split_labels(found, options.label_separator)
     if task is not None:
-        found = _with_labels(found, task_named(task), format)
+        found = with_labels(found, task_named(task), format)
     if kernel is not None:
         found = suited_to(kernel, found)
     return usable(found, name, on_invalid)
@@ -228,29 +228,6 @@ def by_line(examples: Sequence[Example], file: str, *lists: str) -> Iterator[Non
                     placed = DataFileError(described(error, 1), file=file)
                 error.detail, error.location = placed.detail, ()  # it keeps its class
         raise
-
-
-def _with_labels(found: list[Found], task: Task, format: Format) -> list[Found]:
-    written = [e.label for e in found if isinstance(e, Example) and isinstance(e.label, str)]
-    # 0,5 shows that the comma is a decimal one. 1,500 alone does not.
-    decimal_comma = not any("." in label for label in written) and any(
-        "," in label and not re.fullmatch(r"[-+−]?[1-9]\d{0,2}(,\d{3})+", label) for label in written
-    )
-
-    def labelled(example: Example) -> Example:
-        label, line = example.label, example.line
-        if label in (None, ""):
-            remedy = _WHERE_LABELS_GO.get(format, "put one in front of it, on the same line")
-            raise example.fault(f"this example has no label; {remedy}")
-        if task.has_classes or not isinstance(label, str):
-            return example
-        if "," in label and not decimal_comma:
-            fault = f"the label {quoted(label)} is no plain number; write numbers as 1500 or 1.5"
-            raise DataFileError(fault, line)
-        plain = label.strip().replace("\N{MINUS SIGN}", "-").replace(",", ".")
-        return replace(example, label=number_at(plain, "the label", line))
-
-    return [tried(labelled, example) if isinstance(example, Example) else example for example in found]
 
 
 def usable(

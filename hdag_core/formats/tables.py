@@ -204,7 +204,7 @@ def _layout(row: Row, options: ReadOptions, named: bool) -> _Layout:
             "if there is no header, give numbers, as in --label-column 1 --text-column 2",
             line,
         )
-    if options.keeps_fields:  # a label is then one more field
+    if not options.reads_labels:
         return _Layout(row if named else None, tuple(at for at in inputs if at is not None), None, None)
     label = column(options.label_column, LABEL_NAMES, "--label-column")
     if label in inputs:

@@ -87,8 +87,10 @@ class Kernel(Spec):
         if self.view is not None:
             members = [member for listed in view_members(members, self.view) for member in listed]
         mappings = []
-        for mapping in self.map:
+        for index, mapping in enumerate(self.map):
             mappings.append(mapping.fit(members) if mapping.needs_fit else mapping)
+            if not self.model_copy(update={"map": self.map[index + 1 :]}).learns:
+                return self.model_copy(update={"map": (*mappings, *self.map[index + 1 :])})
             members = mappings[-1].apply(members)
         return self.model_copy(update={"map": tuple(mappings), **self.fit_parts(members)})
 

@@ -1,14 +1,14 @@
 """Kernels on dense and sparse vectors."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, StrictBool
 
-from hdag_core.engine.arrays import Floats, Keys, offsets_of
+from hdag_core.engine.arrays import Floats, offsets_of
 from hdag_core.engine.batch import Batch
+from hdag_core.engine.blocks import BlockBatch
 from hdag_core.engine.combined import Transformed
 from hdag_core.engine.features.vectors import Features
 from hdag_core.engine.gaussian import Gaussian
@@ -17,8 +17,10 @@ from hdag_core.engine.tiles import Tiles, checked
 from hdag_core.errors import InputError
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.naming.names import Named
-from hdag_core.structures.base import Number, Structure, Weight, convert_each, label_key
+from hdag_core.runtime import announce
+from hdag_core.structures.base import Number, Structure, Weight, convert_each
 from hdag_core.structures.inputs import required
+from hdag_core.structures.packed_vectors import Blocks
 from hdag_core.structures.vector import Vector
 
 
@@ -29,19 +31,15 @@ class VectorBatch(FeatureBatch):
     def of(cls, vectors: Sequence[Vector]) -> Self:
         common: str | None = None
         keys, weights = [np.zeros(0, np.uint64)], [np.zeros(0)]
-        for index, vector in enumerate(vector.vector for vector in vectors):
-            if isinstance(vector, dict):
-                form = "named features"
-                keys.append(np.fromiter(map(label_key, vector), np.uint64, len(vector)))
-                weights.append(np.fromiter(vector.values(), np.float64, len(vector)))
-            else:
-                form = f"{len(vector)} numbers"
-                keys.append(_position_keys(len(vector)))
-                weights.append(np.array(vector, np.float64))
-            if vector:  # an empty vector is zero, of any form
+        for index, vector in enumerate(vectors):
+            own, values = vector.keyed()
+            keys.append(own)
+            weights.append(values)
+            if len(own):  # an empty vector is zero, of any form
+                form = f"{len(own)} numbers" if vector.is_dense else "named features"
                 _check_forms(form, common, (index,))
                 common = form
-        offsets = offsets_of([len(vector.vector) for vector in vectors])
+        offsets = offsets_of(list(map(len, keys[1:])))
         return cls(Features(offsets, np.concatenate(keys), np.concatenate(weights)), common)
 
     def against(self, columns: Self) -> Tiles:
@@ -73,11 +71,6 @@ def check_fit(batch: Batch, forms: dict[str, str]) -> dict[str, str]:
     return forms | found
 
 
-@lru_cache(maxsize=8)
-def _position_keys(length: int) -> Keys:
-    return np.fromiter((label_key(str(position)) for position in range(length)), np.uint64, length)
-
-
 class VectorKernel(Kernel):
     cacheable: ClassVar[bool] = False
 
@@ -94,6 +87,10 @@ class LinearKernel(VectorKernel):
     type: Literal["linear"] = "linear"
 
     def encode(self, inputs: Sequence[Structure]) -> Batch:
+        if packed := Blocks.all_of(inputs):
+            numbers = sum(sum(map(len, one.attributes)) * one.rows.shape[1] for one in packed)
+            announce("adding word vectors", 1e-8 * numbers, 16.0 * numbers)
+            return BlockBatch(convert_each(Blocks.sums, packed))
         return self.inner_products(inputs)
 
     def named_features(self, structure: Structure, batch: Batch) -> Named | None:

@@ -22,9 +22,9 @@ Embeddings = NDArray[np.float32]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MINI_LM = "all-MiniLM-L6-v2"
+MINI_LM, MULTILINGUAL = "all-MiniLM-L6-v2", "paraphrase-multilingual-MiniLM-L12-v2"
 # Found in the Hugging Face cache, once the user has fetched them.
-REPOSITORIES = {MINI_LM: "Xenova/all-MiniLM-L6-v2"}
+REPOSITORIES = {MINI_LM: "Xenova/all-MiniLM-L6-v2", MULTILINGUAL: f"Xenova/{MULTILINGUAL}"}
 FILES = ("onnx/model.onnx", "tokenizer.json")
 
 SECONDS_A_CHARACTER, LOADING_SECONDS = 8e-5, 1.0

@@ -1,6 +1,7 @@
 """The vectors of words as an encoder reads them in their text."""
 
 import base64
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import Any
 
@@ -63,10 +64,10 @@ def _directions(
 ) -> Directions:
     rows = np.zeros((len(groups), vectors.shape[1]), np.float32)
     mean = vectors.sum(axis=0) / max(len(vectors), 1)
+    starts, ends = offsets.T.tolist()
     for row, words in zip(rows, groups, strict=True):
-        starts, ends = np.array(words, np.int64).reshape(-1, 2).T
-        runs = np.searchsorted(offsets[:, 1], starts, "right"), np.searchsorted(offsets[:, 0], ends)
-        if tokens := sorted({token for run in zip(*runs, strict=True) for token in range(*run)}):
+        runs = (range(bisect_right(ends, start), bisect_left(starts, end)) for start, end in words)
+        if tokens := sorted({token for run in runs for token in run}):
             row[:] = vectors[tokens].mean(axis=0) - center * mean
     peaks = np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-6)
     return np.asarray(np.rint(127 * rows / peaks), np.int8)

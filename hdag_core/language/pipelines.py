@@ -4,7 +4,7 @@ import gc
 import math
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from importlib import metadata
@@ -16,7 +16,7 @@ import orjson
 
 from hdag_core.errors import InputError, LimitError, ResourceError, install_advice, quoted
 from hdag_core.language.catalog import EXTRAS, Loaded, configured, optional_module
-from hdag_core.runtime import announce, current, in_turn, report, run_all, running
+from hdag_core.runtime import announce, current, filled_spans, in_turn, report, run_all, running
 from hdag_core.structures.parse import Parse
 from hdag_core.structures.treebank import noun_chunks
 from hdag_core.workers.pool import WORKER_BYTES, Workers
@@ -88,7 +88,7 @@ def parse_texts(texts: Sequence[str], name: str) -> list[Parse]:
     """The parses of texts in NFC. An InputError's location is a text's index."""
     source = _source(name)
     lengths = [len(text) + 10 for text in texts]
-    seconds, batches = sum(map(_seconds, texts)), list(_batches(lengths))
+    seconds, batches = sum(map(_seconds, texts)), filled_spans(lengths, BATCH_CHARACTERS)
     if seconds <= PARSED_HERE:
         announce("parsing", seconds, BYTES_A_CHARACTER * sum(lengths))
         parses = []
@@ -190,15 +190,6 @@ def _source(name: str) -> str:
 def _seconds(text: str) -> float:
     marks = sum(len(_MARK.findall(run)) for run in text.split() if not _is_one_word(run))
     return SECONDS_A_TOKEN * (1 + len(text) / 5 + marks)
-
-
-def _batches(lengths: Sequence[int]) -> Iterator[tuple[int, int]]:
-    start = filled = 0
-    for stop, length in enumerate(lengths, 1):
-        filled += length
-        if filled >= BATCH_CHARACTERS or stop == len(lengths):
-            yield start, stop
-            start, filled = stop, 0
 
 
 def _read(text: str, doc: Any) -> Parse:

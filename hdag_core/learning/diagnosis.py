@@ -1,4 +1,4 @@
-"""Noticing a training matrix from which nothing can be learned."""
+"""Noticing examples that do not suit a kernel, and a training matrix from which nothing can be learned."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,11 @@ import numpy as np
 
 from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.kernels.base import Kernel
+from hdag_core.kernels.hdag import PathKernel
+from hdag_core.kernels.sequences import BagKernel
+from hdag_core.language.pipelines import ENGLISH
+from hdag_core.learning.texts import Writing
+from hdag_core.structures.base import Structure
 
 FEWEST = 10  # examples; fewer may well have nothing in common
 SAMPLE = 128
@@ -15,6 +20,28 @@ ALIKE = 0.002  # half a squared distance, for self-kernels of at most 1
 
 def sample_of(count: int) -> Ints:
     return np.linspace(0, count - 1, min(SAMPLE, count)).astype(np.int64)
+
+
+def text_notes(kernel: Kernel, inputs: Sequence[Structure]) -> list[str]:
+    """What can be told before any work is done."""
+    if len(inputs) < FEWEST or (writing := Writing.of(inputs)) is None:
+        return []
+    parts, notes = list(kernel.walk()), []
+    types, pipelines = {part.type for part in parts}, {getattr(part, "pipeline", None) for part in parts}
+    if writing.is_documents and any(
+        isinstance(part, PathKernel) and dict(part)["max_size"] != 1 for part in parts
+    ):
+        notes.append(
+            f"these texts are documents, of about {writing.length:,.0f} characters, and this kernel is made "
+            "for sentences, so it may take very long; the kernel `auto` chooses one that suits them"
+        )
+    reads_words = "words" in types or any(isinstance(part, PathKernel | BagKernel) for part in parts)
+    if writing.lacks_spaces and reads_words and "characters" not in types and pipelines <= {None, ENGLISH}:
+        notes.append(
+            "these texts have no spaces between words, so this kernel takes whole phrases for words, and "
+            "will hardly generalise; the kernel `auto` reads their characters"
+        )
+    return notes
 
 
 def matrix_notes(kernel: Kernel, gram: Floats) -> list[str]:

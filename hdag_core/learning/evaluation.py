@@ -10,12 +10,16 @@ import numpy as np
 from hdag_core.engine.arrays import Floats
 from hdag_core.errors import InputError, located, quoted
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
+from hdag_core.learning.auto.trainer import trainer_for
 from hdag_core.learning.folds import Split, splits
-from hdag_core.learning.labels import Label, class_named, group_numbers, plain
-from hdag_core.learning.methods.trainer import Trainer, gram_fold_scores
-from hdag_core.learning.metrics import ERRORS, Evaluation, without_class
+from hdag_core.learning.labels import group_numbers, plain, spelled_as
+from hdag_core.learning.measuring import FoldScores, HeldOut, main_metric, measure, with_thresholds
+from hdag_core.learning.methods.trainer import gram_fold_scores
+from hdag_core.learning.metrics import ERRORS, Evaluation
+from hdag_core.learning.model import Model
 from hdag_core.learning.options import EvaluationOptions, MeasuringOptions
-from hdag_core.learning.tasks.base import Goal, checked_cost
+from hdag_core.learning.tasks.base import Goal, checked_cost, task_named
+from hdag_core.learning.training import finished_model
 from hdag_core.options import takes
 from hdag_core.runtime import with_workers
 from hdag_core.structures.inputs import InputLike, parse_inputs
@@ -31,6 +35,7 @@ def evaluate(
     *,
     test: Sequence[Any] | None = None,
     groups: Iterable[Any] | None = None,
+    model: Model | None = None,
     **options: Unpack[EvaluationOptions],
 ) -> Evaluation:
     """Train as `train` does, and measure on `test` or, without one, on seeded folds that keep groups whole.
@@ -41,15 +46,21 @@ def evaluate(
 
     `test` is (inputs, labels) or (inputs, labels, groups). Of several values of `C`, the best on the folds
     by the metric `choose_by` is taken; the test set has no say. `positive` is the class of right answers,
-    and `ignore` a class that the F1 figures leave out.
+    and `ignore` a class that the F1 figures leave out. With a `model`, nothing is trained: that is measured.
     """
+    if model is not None:
+        if kernel is not None or test is not None:
+            raise InputError(
+                "a model is measured as it is; leave out the kernel and the test set", ("model",)
+            )
+        return _of_model(model, inputs, labels, groups, options)
     with located("kernel"):
         kernel = kernel_from_spec(kernel)
     with located("inputs"):
         structures = parse_inputs(inputs)
     goals = _for_each_cost(labels, groups, options)
     goals[0].check_count(len(structures))
-    trainer = Trainer.of(kernel, structures, options)
+    trainer = trainer_for(kernel, structures, options, options["C"])
     tested = None
     if test is not None:
         with located("test"):
@@ -59,13 +70,37 @@ def evaluate(
             truth.check_count(len(test_inputs))
 
         def test_scores(goal: Goal) -> Scored:
-            model = trainer.model(goal)
+            trained = finished_model(*trainer.settled(goal))
             with located("test"):
-                return model.scores(test_inputs), model.training["method"]
+                return trained.scores(test_inputs), trained.training["method"]
 
         tested = truth, test_scores
     with with_workers(options["workers"]):
-        return _evaluate(goals, trainer.fold_scores, tested, options)
+        result = _evaluate(goals, trainer.fold_scores, tested, options)
+    return replace(result, C=trainer.cost_used(result.C))
+
+
+def _of_model(
+    model: Model,
+    inputs: Iterable[InputLike],
+    labels: Iterable[Any],
+    groups: Iterable[Any] | None,
+    options: MeasuringOptions,
+) -> Evaluation:
+    C, nothing = model.training.get("C"), np.zeros(0, np.int64)
+    known = Goal(
+        task_named(model.task), model.classes, nothing, nothing, C if isinstance(C, float) else 0.0, None, 0.0
+    )
+    with located("inputs"):
+        structures = parse_inputs(inputs)
+    truth = _truth(known, (structures, labels, groups))
+    truth.check_count(len(structures))
+    measured = partial(
+        measure, truth, seed=options["seed"], positive=options["positive"], ignore=options["ignore"]
+    )
+    measured(np.zeros((len(truth), len(model.bias))))  # a wrong name is refused before the work
+    with with_workers(options["workers"]):
+        return replace(measured(model.scores(structures)), method=str(model.training.get("method", "matrix")))
 
 
 @takes(MeasuringOptions)
@@ -81,23 +116,27 @@ def evaluate_gram(
     goals = _for_each_cost(labels, groups, options)
     count = len(goals[0])
     gram = _matrix(gram, count, count)
+
+    def fold_scores(goals: Sequence[Goal], parts: Sequence[Split]) -> Scored:
+        return gram_fold_scores(gram, goals, parts), "matrix"
+
+    def test_scores(goal: Goal) -> Scored:
+        thresholds = HeldOut.of(fold_scores, goal).thresholds() if goal.task.has_thresholds else 0.0
+        return goal.solve(gram).scores(cross) - thresholds, "matrix"
+
     tested = None
     if test is not None:
         with located("test"):
             truth = _truth(goals[0], test)
             cross = _matrix(test[0], len(truth), count)
-        tested = truth, lambda goal: (goal.solve(gram).scores(cross), "matrix")
-
-    def fold_scores(goals: Sequence[Goal], parts: Sequence[Split]) -> Scored:
-        return gram_fold_scores(gram, goals, parts), "matrix"
-
+        tested = truth, test_scores
     with with_workers(options["workers"]):
         return _evaluate(goals, fold_scores, tested, options)
 
 
 def _evaluate(
     goals: list[Goal],
-    fold_scores: Callable[[Sequence[Goal], Sequence[Split]], Scored],
+    fold_scores: FoldScores,
     test: tuple[Goal, Callable[[Goal], Scored]] | None,
     options: MeasuringOptions,
 ) -> Evaluation:
@@ -105,16 +144,14 @@ def _evaluate(
     measured = partial(measure, seed=seed, positive=options["positive"], ignore=options["ignore"])
     # A dry run, so that a wrong name is refused before the work.
     known = measured(goals[0], np.zeros((len(goals[0]), goals[0].outputs))).metrics
-    metric = options["choose_by"] or next(
-        name for name in ("rmse", "map", "accuracy", *known) if name in known
-    )
+    metric = options["choose_by"] or main_metric(known)
     if metric not in known:
         message = f"these examples have no metric {quoted(metric)}; choose from: {', '.join(known)}"
         raise InputError(message, ("choose_by",))
     best, search = 0, {}
     if test is None or len(goals) > 1:
         scores, method = fold_scores(goals, splits(goals[0], options["folds"], seed))
-        results = list(map(measured, goals, scores))
+        results = list(map(measured, goals, map(with_thresholds, goals, scores)))
         values = [result.metrics[metric] for result in results]
         best = int(np.argmin(values) if metric in ERRORS else np.argmax(values))  # a tie: the smallest C
         search = {result.C: result.metrics for result in results} if len(results) > 1 else {}
@@ -124,22 +161,6 @@ def _evaluate(
     scores, method = test_scores(goals[best])
     with located("test"):
         return replace(measured(truth, scores), C=goals[best].C, search=search, method=method)
-
-
-def measure(
-    truth: Goal, scores: Floats, seed: int = 0, positive: Label | None = None, ignore: Label | None = None
-) -> Evaluation:
-    if positive is not None and not truth.classes:
-        raise InputError(f"{truth.task.name} has no classes; leave `positive` out", ("positive",))
-    found = truth.task.measure(truth, scores, seed, positive)
-    if ignore is not None:
-        if found.confusion is None:
-            raise InputError(
-                f"{truth.task.name} has no one class for each input; leave `ignore` out", ("ignore",)
-            )
-        found.metrics.update(without_class(found.confusion, class_named(ignore, truth.classes, "ignore")))
-    means = {name: float(values.mean()) for name, values in found.samples.items()}
-    return Evaluation(**{**vars(found), "metrics": means | found.metrics}, C=truth.C, scores=scores)
 
 
 def _for_each_cost(
@@ -161,7 +182,7 @@ def _truth(goal: Goal, test: Sequence[Any]) -> Goal:
     if not labels:
         raise InputError("there are no examples to test on", ("labels",))
     groups = group_numbers(test[2] if len(test) == 3 else None, len(labels), goal.task.needs_groups)
-    classes, targets = goal.task.targets(labels, goal.classes)
+    classes, targets = goal.task.targets([spelled_as(label, goal.classes) for label in labels], goal.classes)
     return replace(goal, classes=classes, targets=targets, groups=groups)
 
 

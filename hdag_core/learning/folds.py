@@ -18,7 +18,7 @@ def splits(goal: Goal, folds: int, seed: int) -> list[Split]:
         units = "examples" if len(groups) == len(goal) else "groups"
         found = f"{quoted(folds)} folds for {len(groups)} {units}"
         raise InputError(f"{found}; give at least 2 folds, and at least as many {units}", ("folds",))
-    strata = goal.targets if goal.classes else np.zeros(len(goal), np.int64)
+    strata = goal.task.strata(goal)
     shuffled = [groups[index] for index in shuffler(seed).permutation(len(groups))]
     totals = np.maximum(np.bincount(strata), 1)
     counts, sizes = np.zeros((folds, len(totals))), np.zeros(folds)

@@ -1,5 +1,6 @@
 """Labels as users give them, checked and numbered."""
 
+import re
 from collections import abc
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
@@ -47,6 +48,19 @@ def numbered(labels: Sequence[Any], known: Sequence[Label] = ()) -> tuple[tuple[
     classes = (*known, *(spellings[key] for key in new))
     place = {_key(label): index for index, label in enumerate(classes)}
     return classes, np.array([place[key] for key in keys])
+
+
+def spelled_as(label: Any, classes: Sequence[Label]) -> Any:
+    """A table's "1" and a JSON file's 1 are one class."""
+    if isinstance(label, list):
+        return [spelled_as(one, classes) for one in label]
+    if classes and isinstance(classes[0], str):
+        return str(label) if type(label) is int else label
+    return (
+        int(label)
+        if classes and isinstance(label, str) and re.fullmatch(r"[-+]?[0-9]{1,18}", label)
+        else label
+    )
 
 
 def _fits_json(label: Any) -> bool:

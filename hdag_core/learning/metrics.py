@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from hdag_core.learning.seeds import shuffler
 
 ERRORS = ("rmse", "mae")  # the metrics of which less is better
 RESAMPLES = 2000
+ACCURACIES, Z = (0.7, 0.8, 0.9, 0.95, 0.97, 0.98, 0.99), 1.96
 _DIRECTED = re.compile(r"(.+)\((?:e1, ?e2|e2, ?e1)\)")
 
 
@@ -24,6 +25,18 @@ class ClassMetrics:
     f1: float
     examples: int
 
+    @classmethod
+    def of(cls, hits: int, called: int, true: int) -> Self:
+        return cls(hits / max(called, 1), hits / max(true, 1), 2 * hits / max(called + true, 1), true)
+
+
+@dataclass(frozen=True)
+class Mistake:
+    index: int  # the example's place, as it was given
+    label: Any
+    predicted: Any
+    margin: float  # how sure the model was of its wrong answer
+
 
 @dataclass(frozen=True)
 class Measures:
@@ -33,6 +46,7 @@ class Measures:
     samples: dict[str, Floats]
     classes: dict[Label, ClassMetrics] = field(default_factory=dict)
     confusion: Ints | None = None
+    min_scores: list[dict[str, float]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,6 +63,9 @@ class Evaluation:
     samples: dict[str, Floats] = field(default_factory=dict, repr=False)
     search: dict[float, dict[str, float]] = field(default_factory=dict, repr=False)  # each C's, on the folds
     method: str = "matrix"
+    errors: list[Mistake] = field(default_factory=list, repr=False)  # the surest first: likely wrong labels
+    # For some values of `min_score`: the share of examples that is `answered`, and the `accuracy` on those.
+    min_scores: list[dict[str, float]] = field(default_factory=list, repr=False)
 
     def interval(self, metric: str, against: "Evaluation | None" = None) -> tuple[float, float]:
         """A 95% bootstrap interval of a metric, or of its lead over another run on the same examples."""
@@ -70,8 +87,11 @@ class Evaluation:
         document["intervals"] = {metric: list(self.interval(metric)) for metric in self.samples}
         if "map" in self.samples:
             document["ranked_groups"] = len(self.samples["map"])
-        if self.confusion is not None:
+        if self.classes:
             document["classes"] = [{"label": label, **asdict(of)} for label, of in self.classes.items()]
+        if self.min_scores:
+            document["min_scores"] = self.min_scores
+        if self.confusion is not None:
             document["confusion"] = self.confusion.tolist()
         if self.search:
             document["search"] = [{"C": C, **metrics} for C, metrics in self.search.items()]
@@ -111,3 +131,25 @@ def directed_f1(classes: Sequence[Label], confusion: Ints) -> dict[str, float]:
     hits, counts = confusion.diagonal(), confusion.sum(axis=0) + confusion.sum(axis=1)
     scores = [2 * hits[both].sum() / counts[both].sum() for both in relations.values() if counts[both].any()]
     return {"directed_f1": float(np.mean(scores or 0))} if relations else {}
+
+
+def min_scores(top_scores: Floats, is_right: Floats) -> list[dict[str, float]]:
+    """A row for answering everything, and the lowest `min_score` that safely gives each of some accuracies.
+
+    The lowest that merely reaches one on these examples would fall short of it on new ones.
+    """
+    floors = np.floor(top_scores * 1000) / 1000  # as they are printed and typed
+    order = np.argsort(-floors, kind="stable")
+    ends = np.flatnonzero(np.append(np.diff(floors[order]) < 0, True))  # equal scores are answered together
+    counts, hits = ends + 1, np.cumsum(is_right[order])[ends]
+    # The lower end of Wilson's 95% interval.
+    bounds = (hits + Z**2 / 2 - Z * np.sqrt(hits * (counts - hits) / counts + Z**2 / 4)) / (counts + Z**2)
+    reaching = (np.flatnonzero(bounds >= accuracy) for accuracy in ACCURACIES)
+    rows = sorted({len(ends) - 1, *(int(found[-1]) for found in reaching if len(found))}, reverse=True)
+    columns = {
+        "min_score": floors[order][ends],
+        "answered": counts / len(order),
+        "accuracy": hits / counts,
+        "at_least": bounds,
+    }
+    return [{name: float(values[row]) for name, values in columns.items()} for row in rows]

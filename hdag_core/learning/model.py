@@ -23,8 +23,8 @@ from hdag_core.learning.labels import Label, positive_class
 from hdag_core.learning.model_data import ModelData
 from hdag_core.learning.model_file import read_model_data, write_model
 from hdag_core.learning.pairs import for_all_pairs
+from hdag_core.learning.predictions import Cut, Prediction
 from hdag_core.learning.tasks.base import Answer, task_named
-from hdag_core.learning.tasks.classification import Prediction, predictions
 from hdag_core.runtime import spans
 from hdag_core.structures.base import Structure
 from hdag_core.structures.inputs import InputLike, parse_input, parse_inputs
@@ -32,6 +32,7 @@ from hdag_core.structures.views import Views
 
 Scorer = Callable[[Batch], Floats | None]  # None: the features that it needs cannot be listed
 
+UNCUT = Cut()
 INPUTS_AT_ONCE = 4096  # bounds the memory that their features take
 UNLISTED = (
     "it has too many features (lower max_size, or split it), or weights that are not whole under `assignment`"
@@ -58,11 +59,15 @@ class Model(ModelData):
         with located("inputs"):
             return self._scores(parse_inputs(inputs))
 
-    def classify(self, inputs: Iterable[InputLike]) -> list[Prediction]:
-        """Each input's class: the one with the top score."""
-        if not self.classes:
-            raise InputError(f"this is a {self.task} model, which has no classes; ask it to predict")
-        return predictions(self, self.scores(inputs))
+    def classify(
+        self, inputs: Iterable[InputLike], *, min_score: float | None = None, top_k: int | None = None
+    ) -> list[Prediction]:
+        """Each input's class: the one with the top score, or None if that is below `min_score`.
+
+        With `top_k`, each prediction lists that many best classes. A multilabel model also gives `labels`.
+        """
+        cut = Cut(min_score=min_score, top_k=top_k)
+        return task_named(self.task).predictions(self, self.scores(inputs if self.classes else []), cut)
 
     def classify_pairs(self, inputs: Iterable[InputLike]) -> list[dict[tuple[int, int], Prediction]]:
         """For each input, the class of each ordered pair of its spans, by the spans' indexes."""
@@ -73,7 +78,7 @@ class Model(ModelData):
     def predict(self, inputs: Iterable[InputLike]) -> Floats:
         """Each input's value, from a regression or ranking model."""
         if self.classes:
-            raise InputError("this is a classification model, which gives classes; ask it to classify")
+            raise InputError(f"this is a {self.task} model, which gives classes; ask it to classify")
         return task_named(self.task).values(self.scores(inputs))
 
     def rank(
@@ -123,8 +128,14 @@ class Model(ModelData):
 
     # The rest is for the library's own use.
 
-    def answers(self, inputs: Sequence[Structure], groups: Sequence[Any] = ()) -> list[Answer]:
+    def answers(
+        self, inputs: Sequence[Structure], groups: Sequence[Any] = (), cut: Cut = UNCUT
+    ) -> list[Answer]:
         """Each input's prediction as JSON data, whatever the task."""
+        if self.classes or cut.min_score is not None or cut.top_k is not None:
+            return [
+                found.to_json() for found in self.classify(inputs, min_score=cut.min_score, top_k=cut.top_k)
+            ]
         return task_named(self.task).answers(self, self.scores(inputs), groups or [None] * len(inputs))
 
     @property

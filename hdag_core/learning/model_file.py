@@ -185,9 +185,10 @@ def _support(lines: bytes, header: Header) -> tuple[tuple[Structure, ...], tuple
         labels.append(line["label"])
         for text, analyses in zip(inputs[-1].parts(Text), line.get("analyses", ()), strict=False):
             text.analyses.update(analyses)
-    if set(labels) <= {None}:
+    if all(label is None for label in labels):
         return tuple(inputs), ()
-    if not (set(labels) <= set(header.classes) if header.classes else all(map(is_number, labels))):
+    each = [one for own in labels for one in own] if task_named(header.task).has_label_lists else labels
+    if not (set(each) <= set(header.classes) if header.classes else all(map(is_number, labels))):
         raise ValueError("a support input's label is none that the model can have")
     return tuple(inputs), tuple(labels)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Annotated, Literal, TypedDict
 
-from pydantic import SkipValidation, StrictBool, WithJsonSchema
+from pydantic import Field, SkipValidation, StrictBool, WithJsonSchema
 
 from hdag_core.learning.labels import ClassWeight, Label
 from hdag_core.learning.tasks.base import TASKS
@@ -13,7 +13,12 @@ from hdag_core.structures.base import Count, Number
 Method = Literal["auto", "matrix", "linear", "mixed", "nystrom", "screened"]
 Costs = float | Iterable[float]
 
-COST = 10.0
+
+class DefaultCost(float):
+    """A C that nobody asked for, which the kernel `auto` may replace."""
+
+
+COST = DefaultCost(10)
 COST_FLAGS = ("-C", "--C")
 _WEIGHTS = [{"enum": ["balanced", None]}, {"type": "object", "additionalProperties": {"type": "number"}}]
 
@@ -31,7 +36,9 @@ class ClusterOptions(WorkerOptions, total=False):
 
 
 class MethodOptions(ClusterOptions, total=False):
-    method: Annotated[Method, Option("How to train; auto takes the best that fits the memory.", "auto")]
+    method: Annotated[
+        Method, Option("How to train; the method auto takes the best that fits the memory.", "auto")
+    ]
     memory: Annotated[
         float | str | None,
         Option("The memory that training may take; by default, 4GB.", metavar="SIZE", served=False),
@@ -53,6 +60,12 @@ class GoalOptions(TypedDict, total=False):
 class TrainingOptions(GoalOptions, MethodOptions, total=False):
     C: Annotated[Number, Option("The cost of a training error; lower is smoother.", COST, flags=COST_FLAGS)]
     probabilities: Annotated[StrictBool, Option("Learn calibrated probabilities too.", False)]
+    folds: Annotated[
+        Annotated[int, Field(strict=True, ge=2)] | None,
+        Option(
+            "Measure the model's quality on this many folds, and store that with it.", metavar="N", least=2
+        ),
+    ]
 
 
 class MeasuringOptions(GoalOptions, WorkerOptions, total=False):

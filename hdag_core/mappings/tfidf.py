@@ -3,16 +3,20 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby, repeat
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import AfterValidator, Field, FieldSerializationInfo, field_serializer
 
+from hdag_core.engine.tiles import weighted
 from hdag_core.errors import InputError
 from hdag_core.mappings.base import Mapping
-from hdag_core.runtime import announce
+from hdag_core.runtime import announce, keep_going
 from hdag_core.specs import BRIEF
 from hdag_core.structures.base import String, Structure, Weight, WeightedShape, convert_each, with_nfc_keys
 from hdag_core.structures.inputs import wrong_shape
+from hdag_core.structures.packed_vectors import Row
 
 SECONDS_AN_INPUT = 2e-4
 
@@ -41,20 +45,32 @@ class TfidfMapping(Mapping):
 
     def fit(self, inputs: Sequence[Structure]) -> Self:
         announce("counting attributes", SECONDS_AN_INPUT / 4 * len(inputs))
-        counts: Counter[str] = Counter()
-        for tables in convert_each(lambda structure: _readable(structure).attribute_tables(), inputs):
-            counts.update({label for table in tables for label, weight in table.items() if weight})
-
-        def idf(count: int) -> float:
-            return 1 + math.log((1 + len(inputs)) / (1 + count))
-
-        mean = math.fsum(count * idf(count) for count in counts.values()) / counts.total() if counts else 1.0
-        weights = {label: idf(counts[label]) / mean for label in sorted(counts)}
-        return self.model_copy(update={"weights": weights, "unseen": idf(0) / mean})
+        counts = _holders(inputs)
+        labels = sorted(counts)
+        holders = list(map(counts.__getitem__, labels))
+        idf = {count: 1 + math.log((1 + len(inputs)) / (1 + count)) for count in {0, *holders}}
+        mean = math.fsum(count * idf[count] for count in holders) / sum(holders) if holders else 1.0
+        scaled = {count: value / mean for count, value in idf.items()}
+        weights = dict(zip(labels, map(scaled.__getitem__, holders), strict=True))
+        return self.model_copy(update={"weights": weights, "unseen": scaled[0]})
 
     def apply(self, inputs: Sequence[Structure]) -> list[Structure]:
         announce("weighting attributes", SECONDS_AN_INPUT * len(inputs))
-        return super().apply(inputs)
+        if self.weights is None or not (rows := Row.all_of(inputs)):
+            return super().apply(inputs)
+        factors = {}
+        for names in dict.fromkeys(row.names for row in rows):
+            keep_going()
+            found = map(self.weights.get, names.labels, repeat(self.unseen))
+            factors[names] = np.fromiter(found, np.float64, len(names.labels))
+        return [
+            Row.holding(
+                names=row.names,
+                columns=row.columns,
+                values=weighted(row.values, factors[row.names][row.columns]),
+            )
+            for row in rows
+        ]
 
     def rewrite(self, structure: Structure) -> Structure:
         if (weights := self.weights) is None:
@@ -75,6 +91,21 @@ class TfidfMapping(Mapping):
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         if self.weights is not None:
             yield "weights", f"<{len(self.weights)} attributes>"
+
+
+def _holders(inputs: Sequence[Structure]) -> dict[str, int]:
+    """How many of the inputs have each attribute."""
+    counts: Counter[str] = Counter()
+    if not (rows := Row.all_of(inputs)):
+        for tables in convert_each(lambda structure: _readable(structure).attribute_tables(), inputs):
+            counts.update({label for table in tables for label, weight in table.items() if weight})
+    for names, own in groupby(rows, lambda row: row.names):
+        keep_going()
+        held = np.bincount(np.concatenate([row.columns[row.values != 0] for row in own]))
+        for label, count in zip(names.labels, held.tolist(), strict=False):
+            if count:
+                counts[label] = counts.get(label, 0) + count
+    return counts
 
 
 def _readable(structure: Structure) -> WeightedShape:

@@ -315,6 +315,10 @@ class Structure(BaseModel):
         """All that a language resource may read of it."""
         return [text for part in self.parts(Structure) if (text := part.as_text()) is not None]
 
+    def named_parts(self) -> dict[str, Sequence["Structure"]]:
+        """The members of each of its views."""
+        return {}
+
     def require_views(self, names: Iterable[str]) -> None:
         """Refuse views that lack one of these."""
 
@@ -349,7 +353,7 @@ Converted = TypeVar("Converted")
 REPORT_EVERY = 500
 
 
-def convert_each(convert: Callable[[Structure], Converted], inputs: Sequence[Structure]) -> list[Converted]:
+def convert_each(convert: Callable[[Part], Converted], inputs: Sequence[Part]) -> list[Converted]:
     """Like `map`, but an InputError says which input it is about, and the work can be stopped."""
     converted: list[Converted] = []
     try:

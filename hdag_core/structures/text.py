@@ -98,9 +98,12 @@ class Text(Structure):
         pattern = rf"[\w{marks}]+|\S[{marks}]*" if marks else r"\w+|\S"
         return [match.span() for match in re.finditer(pattern, self.text)]
 
-    def as_tokens(self) -> Tokens:
+    def words(self) -> list[str]:
         """The lower-cased words and punctuation marks."""
-        return Tokens(tokens=tuple([nfc(self.text[start:end]).lower() for start, end in self.token_spans()]))
+        return [nfc(self.text[start:end]).lower() for start, end in self.token_spans()]
+
+    def as_tokens(self) -> Tokens:
+        return Tokens(tokens=tuple(self.words()))
 
     @classmethod
     def sizes(cls, document: dict[str, Any], most_nodes: int) -> Iterator[Size]:

@@ -1,8 +1,11 @@
 """Dense and sparse feature vectors."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Self
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import AfterValidator, Discriminator, Tag
 
 from hdag_core.errors import InputError
@@ -12,6 +15,7 @@ from hdag_core.structures.base import (
     String,
     WeightedShape,
     expecting,
+    label_key,
     length_of,
     list_or_object,
     with_nfc_keys,
@@ -38,6 +42,13 @@ class Vector(WeightedShape):
     def is_dense(self) -> bool:
         return bool(self.vector) and isinstance(self.vector, tuple)
 
+    def keyed(self) -> tuple[NDArray[np.uint64], NDArray[np.float64]]:
+        """The keys by which the engine knows its features, and their values."""
+        if isinstance(self.vector, dict):
+            keys = np.fromiter(map(label_key, self.vector), np.uint64, len(self.vector))
+            return keys, np.fromiter(self.vector.values(), np.float64, len(keys))
+        return _position_keys(len(self.vector)), np.array(self.vector, np.float64)
+
     def with_named_features(self) -> "Vector":
         """A list's numbers are named by their places, from 1."""
         if isinstance(self.vector, dict):
@@ -51,3 +62,8 @@ class Vector(WeightedShape):
 
     def with_attributes(self, tables: Sequence[dict[str, float]]) -> Self:
         return self.checked({"vector": tables[0]})
+
+
+@lru_cache(maxsize=8)
+def _position_keys(length: int) -> NDArray[np.uint64]:
+    return np.fromiter((label_key(str(position)) for position in range(length)), np.uint64, length)

@@ -1,6 +1,6 @@
 """Views: one input that holds others."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Any, ClassVar
 
 from pydantic import ConfigDict, Discriminator, Tag
@@ -66,6 +66,9 @@ class Views(Structure):
 
     def parts(self, shape: type[Part]) -> list[Part]:
         return [part for name in self.views for member in self.members(name) for part in member.parts(shape)]
+
+    def named_parts(self) -> dict[str, Sequence[Structure]]:
+        return {name: self.members(name) for name in self.views}
 
     def require_views(self, names: Iterable[str]) -> None:
         for name in names:

@@ -1,17 +1,18 @@
 """`hdag classify`: a model's answers for the inputs in a file."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-import orjson
 from typer import Argument, Option
 
-from hdag_core.errors import InputError
+from hdag_core import options
+from hdag_core.errors import InputError, quoted
 from hdag_core.formats.annotations import Part
 from hdag_core.formats.examples import Example
-from hdag_core.formats.tables import table_bytes
+from hdag_core.formats.tables import column_name, table_bytes
 from hdag_core.learning.model import Model
 from hdag_core.learning.tasks.base import Answer, Task, task_named
 from hdag_core.structures.base import nfc
@@ -20,10 +21,20 @@ from service.answers import AnswerOptions, answers_json
 from service.cli import app
 from service.cli.files import Data, DataOptions, load_model, place_of, read_data
 from service.cli.options import WorkersOption, with_flags
-from service.cli.output import DELIMITERS, check_output, kind_of, output_file
+from service.cli.output import DELIMITERS, cell_text, check_output, kind_of, output_file, write_json_lines
 from service.cli.terminal import note, working
 
 FEATURES_A_CELL = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeepOptions(DataOptions):
+    keep: Annotated[
+        tuple[str, ...] | None, options.Option("Copy these columns or keys into the output.", metavar="A,B")
+    ] = None
+    keep_all: Annotated[bool, options.Option("Copy all other columns or keys into the output.")] = False
+
+    keeps_fields = True
 
 
 @app.command()
@@ -31,8 +42,8 @@ FEATURES_A_CELL = 5
 def classify(
     model_file: Annotated[Path, Argument(metavar="MODEL", help="A model file, ours or SVM-light-TK's.")],
     file: Annotated[Path, Argument(metavar="FILE", help="The inputs; - is standard input.")],
-    options: AnswerOptions,
-    data_options: DataOptions,
+    asked: AnswerOptions,
+    data_options: KeepOptions,
     output: Annotated[
         Path | None,
         Option(
@@ -45,23 +56,52 @@ def classify(
     check_output(output, model_file, file)
     with working(workers, data_options.cache_folder):
         model = load_model(model_file, data_options.encoding)
-        data = read_data(file, data_options, kernel=None if options.all_pairs else model.kernel)
+        data = read_data(file, data_options, kernel=None if asked.all_pairs else model.kernel)
+        kept = _kept(data, data_options)
         if data_options.format is None:
             _refuse_labels_in_text(model, data)
         with data.by_line():
-            answers = answers_json(model, data.inputs, options, data.groups)
-    with output_file(output) as stream:
-        if delimiter := DELIMITERS.get(kind_of(output)):
+            answers = answers_json(model, data.inputs, asked, data.groups)
+    if delimiter := DELIMITERS.get(kind_of(output)):
+        with output_file(output) as stream:
             stream.write(codecs.BOM_UTF8)  # without it, Excel garbles whatever is not ASCII
-            stream.write(table_bytes(_table(task_named(model.task), data, answers), delimiter))
-        else:
-            for example, answer in zip(data.examples, answers, strict=True):
-                stream.write(orjson.dumps(answer | _place(example), option=orjson.OPT_NON_STR_KEYS) + b"\n")
-    if model.classes and not options.all_pairs and None not in data.labels:
-        right = sum(
-            nfc(str(a["label"])) == nfc(str(label)) for a, label in zip(answers, data.labels, strict=True)
-        )
-        note(f"{right} of {len(answers)} agree with the file's labels ({right / len(answers):.1%})")
+            stream.write(table_bytes(_table(task_named(model.task), data, answers, kept), delimiter))
+    else:
+        records = (answer | _place(example) for example, answer in zip(data.examples, answers, strict=True))
+        write_json_lines(output, (own | _renamed(more, own) for own, more in zip(records, kept, strict=True)))
+    if task_named(model.task).exclusive and not asked.all_pairs and None not in data.labels:
+        _note_agreement(answers, data)
+
+
+def _note_agreement(answers: list[Answer], data: Data) -> None:
+    given = [(answer["label"], label) for answer, label in zip(answers, data.labels, strict=True)]
+    agreeing = [nfc(str(found)) == nfc(str(label)) for found, label in given if found is not None]
+    rest = f"; {len(given) - len(agreeing)} more are below --min-score" if len(agreeing) < len(given) else ""
+    share = sum(agreeing) / max(len(agreeing), 1)
+    note(f"{sum(agreeing)} of {len(agreeing)} agree with the file's labels ({share:.1%}){rest}")
+
+
+def _kept(data: Data, wanted: KeepOptions) -> list[Answer]:
+    """For each example, the fields to copy."""
+    fields = [example.fields or {} for example in data.examples]
+    known = list(dict.fromkeys(name for own in fields for name in own))
+    names = known if wanted.keep_all else []
+    for given in wanted.keep or ():
+        if not (found := [name for name in known if column_name(name) == column_name(given)]):
+            others = ", ".join(quoted(name, 30) for name in known[:20]) or "none"
+            raise InputError(f"--keep names {quoted(given)}, and beside the input {data.name} has: {others}")
+        names = [*names, *found]
+    return [{name: own[name] for name in names if name in own} for own in fields]
+
+
+def _renamed(kept: Answer, taken: Collection[str]) -> Answer:
+    renamed: Answer = {}
+    for name, value in kept.items():
+        new = name
+        while new.casefold() in taken or (new != name and new in kept) or new in renamed:
+            new = f"input_{new}"
+        renamed[new] = value
+    return renamed
 
 
 def _refuse_labels_in_text(model: Model, data: Data) -> None:
@@ -87,16 +127,25 @@ def _place(example: Example) -> Answer:
     }
 
 
-def _table(task: Task, data: Data, answers: list[Answer]) -> list[list[Any]]:
+def _table(task: Task, data: Data, answers: list[Answer], kept: list[Answer]) -> list[list[Any]]:
     texts = [structure.text_columns() for structure in data.inputs]
     text_columns = dict.fromkeys((name for found in texts for name in found), "")
     rows = [
-        {**_place(example), **text_columns, **own, **cells}
-        for example, own, answer in zip(data.examples, texts, answers, strict=True)
+        (_place(example), more, text_columns | own | cells)
+        for example, more, own, answer in zip(data.examples, kept, texts, answers, strict=True)
         for cells in _rows(task, example, answer)
     ]
-    names = list(dict.fromkeys(name for row in rows for name in row))
-    return [names, *([row.get(name, "") for name in names] for row in rows)]
+    places, copied, results = (dict.fromkeys(name for row in rows for name in row[part]) for part in range(3))
+    header = [*places, *_renamed(copied, {name.casefold() for name in places | results}), *results]
+    body = (
+        [
+            *map(place.get, places),
+            *(cell_text(more.get(name, "")) for name in copied),
+            *map(cells.get, results),
+        ]
+        for place, more, cells in rows
+    )
+    return [header, *body]
 
 
 def _rows(task: Task, example: Example, answer: Answer) -> Iterator[Answer]:
@@ -116,4 +165,4 @@ def _cells(task: Task, answer: Answer) -> Answer:
         # Several terms of a sum may hold the same feature.
         names = list(dict.fromkeys(item["feature"] for item in explanation[side]))
         cells[side] = "; ".join(names[:FEATURES_A_CELL])
-    return cells
+    return cells | ({"score": max(answer["scores"].values())} if task.exclusive else {})

@@ -1,30 +1,33 @@
 """`hdag evaluate`: how well kernels learn a task."""
 
 from collections import abc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import orjson
 from typer import Argument, Option
 
 from hdag_core.errors import InputError, located, quoted
+from hdag_core.formats.tables import column_name
+from hdag_core.kernels.auto import AutoKernel
 from hdag_core.kernels.base import Kernel
 from hdag_core.learning import evaluation
 from hdag_core.learning.metrics import Evaluation
+from hdag_core.learning.model import Model
 from hdag_core.learning.options import EvaluationOptions
 from hdag_core.learning.tasks.base import task_named
 from hdag_core.mappings.spans.base import roles_read
 from service.cli import app
 from service.cli.confusion import draw_confusions
-from service.cli.files import Data, DataOptions, read_data
+from service.cli.files import Data, DataOptions, load_model, place_of, read_data
 from service.cli.heat_map import check_picture
 from service.cli.options import (
     parse_kernel,
     with_flags,
 )
-from service.cli.output import check_output
+from service.cli.output import DELIMITERS, check_output, kind_of, write_json_lines, write_rows
 from service.cli.terminal import note, table, working
 
 Kernels = Annotated[
@@ -35,69 +38,114 @@ Kernels = Annotated[
 ]
 
 
+class WithFields(DataOptions):
+    keeps_fields = True  # for an error's id
+
+
 @app.command()
 @with_flags
 def evaluate(
     file: Annotated[Path, Argument(metavar="TRAIN", help="Labelled examples; - is standard input.")],
     options: EvaluationOptions,
-    data_options: DataOptions,
+    data_options: WithFields,
     test: Annotated[Path | None, Option(metavar="FILE", help="Measure on these, and not on folds.")] = None,
     kernel: Kernels = None,
     json: Annotated[bool, Option("--json", help="Print a line of JSON for each kernel.")] = False,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the confusion matrix: .png, .svg or .pdf.")
     ] = None,
+    errors: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="List the errors, the surest first: .csv, .tsv or JSON Lines."),
+    ] = None,
+    model_file: Annotated[
+        Path | None, Option("--model", metavar="FILE", help="Measure this model on TRAIN, and train nothing.")
+    ] = None,
 ) -> None:
     """Measure kernels on a test file or by cross-validation."""
-    task, folds = options["task"], options["folds"]
+    if model_file and (kernel or test):
+        raise InputError("a model is measured as it is, on the first file; leave out --kernel and --test")
+    model = load_model(model_file, data_options.encoding) if model_file else None
+    task, folds = model.task if model else options["task"], options["folds"]
     if plot:
-        if not task_named(task).has_classes:
-            raise InputError(f"--plot draws a confusion matrix, and {task} has no classes; leave it out")
+        if not task_named(task).exclusive:
+            lacks = "no one class for each input" if task_named(task).has_classes else "no classes"
+            raise InputError(f"--plot draws a confusion matrix, and {task} has {lacks}; leave it out")
         check_picture(plot)
-        check_output(plot, file, test)
-    kernels = {given: parse_kernel(given) for given in kernel or ["hdag"]}
-    results = {}
+    for output in plot, errors:
+        check_output(output, file, test, model_file)
+    kernels = (
+        {str(model_file): model.kernel}
+        if model
+        else {given: parse_kernel(given) for given in kernel or ["hdag"]}
+    )
     with working(options["workers"], data_options.cache_folder):
         # Which spans make an example depends on the kernel. Views stay whole until each kernel's turn.
         reader = next(filter(roles_read, kernels.values()), None)
         data = read_data(file, data_options, task, reader)
         held_out = read_data(test, data_options, task, reader) if test else None
-        for later in list(kernels.values())[1:]:  # so that its refusal does not cost the others' results
-            first = data.inputs_for(later)[:1]
-            with data.by_line(), located("inputs"):
-                later.fit(first).read(first)
-        for given, chosen in kernels.items():
-            with _by_line(data, held_out):
-                results[given] = evaluation.evaluate(
-                    data.inputs_for(chosen),
-                    data.labels,
-                    chosen,
-                    test=_test_set(held_out, chosen, data.labels) if held_out else None,
-                    groups=data.groups,
-                    **options,
-                )
+        results = _results(kernels, model, data, held_out, options)
     _note_unseen(next(iter(results.values())))
     if json:
         for given, result in results.items():
-            setting = {"kernel": given, "folds": None if test else folds, "seed": options["seed"]}
+            setting = {"kernel": given, "folds": None if test or model else folds, "seed": options["seed"]}
             print(orjson.dumps(result.to_json() | setting).decode())
     else:
         where = f"{len(held_out.examples)} examples of {held_out.name}" if held_out else f"{folds} folds"
-        print(f"Trained on {len(data.examples)} examples of {data.name}, and measured on {where}.")
+        source = f"{len(data.examples)} examples of {data.name}"
+        print(f"Measured on {source}." if model else f"Trained on {source}, and measured on {where}.")
         print(*_tables(results), sep="\n")
     if plot:
         draw_confusions(results, plot)
+    if errors:
+        _write_errors(errors, results, held_out or data)
 
 
-def _test_set(test: Data, kernel: Kernel, training_labels: Sequence[Any]) -> tuple[list[Any], ...]:
-    labels = test.labels
-    # A table's "1" and a JSON file's 1 are one class.
-    if isinstance(training_labels[0], str):
-        labels = [str(label) if type(label) is int else label for label in labels]
+def _results(
+    kernels: dict[str, Kernel],
+    model: Model | None,
+    data: Data,
+    held_out: Data | None,
+    options: EvaluationOptions,
+) -> dict[str, Evaluation]:
+    for later in list(kernels.values())[1:]:  # so that its refusal does not cost the others' results
+        if not isinstance(later, AutoKernel):
+            first = data.inputs_for(later)[:1]
+            with data.by_line(), located("inputs"):
+                later.fit(first).read(first)
+    results = {}
+    for given, chosen in kernels.items():
+        with _by_line(data, held_out):
+            results[given] = evaluation.evaluate(
+                data.inputs_for(chosen),
+                data.labels,
+                None if model else chosen,
+                test=(held_out.inputs_for(chosen), held_out.labels, held_out.groups) if held_out else None,
+                groups=data.groups,
+                model=model,
+                **options,
+            )
+    return results
+
+
+def _write_errors(path: Path, results: abc.Mapping[str, Evaluation], data: Data) -> None:
+    rows = []
+    for given, result in results.items():
+        for mistake in result.errors:
+            example = data.examples[mistake.index]
+            ids = {name: id for name, id in (example.fields or {}).items() if column_name(name) == "id"}
+            row = (
+                ({"kernel": given} if len(results) > 1 else {})
+                | place_of(example)
+                | ids
+                | example.input.text_columns()
+            )
+            rows.append(row | {name: value for name, value in vars(mistake).items() if name != "index"})
+    if kind_of(path) in DELIMITERS:
+        write_rows(path, rows, list(rows[0]) if rows else ["line", "label", "predicted", "margin"])
     else:
-        with suppress(ValueError):
-            labels = [int(label) if isinstance(label, str) else label for label in labels]
-    return test.inputs_for(kernel), labels, test.groups
+        write_json_lines(path, rows)
+    note(f"wrote {path}: {len(rows):,} errors, the surest first, as those are the likely wrong labels")
 
 
 @contextmanager

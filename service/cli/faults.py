@@ -14,6 +14,8 @@ _OPTIONS = {
     "min_value",
     "where",
     "all_pairs",
+    "min_score",
+    "top_k",
     *declared(TrainingOptions),
     *declared(EvaluationOptions),
     *declared(ReadOptions),

@@ -11,13 +11,13 @@ from platformdirs import user_cache_dir
 
 from hdag_core import Collection, CollectionFileError
 from hdag_core.errors import InputError
-from hdag_core.formats.examples import DataFileError, Example, ReadOptions, tally
-from hdag_core.formats.items import ItemOptions, read_items
+from hdag_core.formats.examples import DataFileError, Example, Found, ReadOptions, tally
+from hdag_core.formats.items import ItemOptions, example_of_item, read_items
 from hdag_core.formats.models import is_svmlight_model, open_model
-from hdag_core.formats.reading import by_line, read_examples, suited_to, usable
+from hdag_core.formats.reading import by_line, examples_in, suited_to, usable
 from hdag_core.kernels.base import Kernel
 from hdag_core.learning.model import Model
-from hdag_core.options import Option, declared
+from hdag_core.options import Option
 from hdag_core.search.database import SIGNATURE, Database
 from hdag_core.structures.base import Structure
 from service.cli.terminal import note
@@ -85,13 +85,14 @@ def place_of(example: Example) -> dict[str, Any]:
 def read_data(
     path: Path, data_options: DataOptions, task: str | None = None, kernel: Kernel | None = None
 ) -> Data:
-    """Read a file, a folder, or standard input for `-`. With a task, every example needs a label."""
-    name, content = _source(path)
-    options = {name: getattr(data_options, name) for name in declared(ReadOptions)}
+    """A file, a folder, a collection, or standard input for `-`. With a task, each example needs a label."""
+    source: bytes | Path | list[Found]
+    name, source = _source(path)
+    if is_collection(path):
+        with open_collection(path) as collection:
+            source = [example_of_item(item.id, item.input, item.data, data_options) for item in collection]
     on_invalid = report_skipped if data_options.skip_invalid else None
-    return Data(
-        name, read_examples(content, task, kernel=kernel, name=name, on_invalid=on_invalid, **options)
-    )
+    return Data(name, examples_in(source, name, data_options, task, kernel, on_invalid))
 
 
 def read_item_data(path: Path, options: ItemDataOptions, kernel: Kernel) -> Data:

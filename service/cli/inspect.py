@@ -12,6 +12,7 @@ from hdag_core.kernels.naming.names import written
 from service.cli import app
 from service.cli.files import load_model
 from service.cli.options import MinSizeOption
+from service.cli.reports import training_report
 from service.cli.terminal import working
 from service.explanations import strongest_json
 
@@ -36,8 +37,10 @@ def inspect(
         )
         return
     for name, value in {"kernel": model.kernel, **facts}.items():
-        if value:
+        if value and name not in ("auto", "quality"):
             print(f"{name + ':':<11}{value if name in ('task', 'method') else quoted(value, 400)}")
+    if report := training_report(model.training):
+        print(report)
     for found in classes if top else ():
         print("\n" + ("higher values" if found["label"] is None else written(str(found["label"]))))
         for item in found["features"]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, is_typeddict
 
 import orjson
-from typer import Option
+from typer import Context, Option
 
 from hdag_core.errors import InputError, quoted
 from hdag_core.formats.examples import DataFileError, described
@@ -73,9 +73,9 @@ def flag(group: type, name: str) -> Any:
 
 
 def _value(field: Declared, typed: Any) -> Any:
-    if field.plain not in _TYPED:
-        return typed
-    return field.option.default if typed is None else _TYPED[field.plain][1](typed)
+    if typed is None:
+        return field.option.default
+    return _TYPED[field.plain][1](typed) if field.plain in _TYPED else typed
 
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -85,8 +85,13 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
         p.name: p.annotation for p in written if is_typeddict(p.annotation) or is_dataclass(p.annotation)
     }
 
+    fields = {name for group in groups.values() for name in declared(group)}
+
     @functools.wraps(command)
-    def filled(**arguments: Any) -> None:
+    def filled(context: Context, **arguments: Any) -> None:
+        for name in arguments:  # so that `_value` can tell a default from the same value, typed
+            if name in fields and getattr(context.get_parameter_source(name), "name", "") == "DEFAULT":
+                arguments[name] = None
         for parameter, group in groups.items():
             values = {name: _value(field, arguments.pop(name)) for name, field in declared(group).items()}
             arguments[parameter] = group(**values)
@@ -102,6 +107,9 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
         for group in groups.values()
         for name, field in declared(group).items()
     ]
+    parameters.insert(
+        0, inspect.Parameter("context", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=Context)
+    )
     filled.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     filled.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return filled

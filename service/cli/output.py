@@ -70,4 +70,7 @@ def cell_text(value: object) -> str:
 
 def write_json_lines(path: Path | None, records: Iterable[object]) -> None:
     with output_file(path) as stream:
-        stream.writelines(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE) for record in records)
+        stream.writelines(
+            orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_NON_STR_KEYS)
+            for record in records
+        )

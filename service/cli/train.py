@@ -1,5 +1,6 @@
 """`hdag train`: from a file of labelled examples to a model file."""
 
+import sys
 import unicodedata
 from pathlib import Path
 from typing import Annotated
@@ -19,13 +20,16 @@ from service.cli.options import (
     with_flags,
 )
 from service.cli.output import check_output
+from service.cli.reports import training_report
 from service.cli.terminal import note, working
 
 
 @app.command()
 @with_flags
 def train(
-    file: Annotated[Path, Argument(metavar="FILE", help="Labelled examples; - is standard input.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="Labelled examples or a collection; - is standard input.")
+    ],
     options: TrainingOptions,
     data_options: DataOptions,
     output: Annotated[
@@ -44,6 +48,8 @@ def train(
             model = training.train(data.inputs, data.labels, chosen, groups=data.groups, **options)
         model.save(output)
     note(f"wrote {output}: {_summary(model, len(data.examples))}")
+    if report := training_report(model.training):
+        print(report, file=sys.stderr)
 
 
 def _note_lookalikes(data: Data) -> None:

@@ -131,12 +131,13 @@ def computation(
     may_be_job: bool = False,
     may_wait: bool = False,
     in_path: abc.Mapping[str, Any] = {},
+    in_query: abc.Mapping[str, Any] = {},
     **openapi: Any,
 ) -> Callable[[Endpoint], Endpoint]:
     """Add a route, `def name(body: SomeBody, call: TheCall)`, which returns JSON data or a Response.
 
     It may be started twice (see `dispatch`), unless it `changes_models` or collections, or `may_wait` for a
-    disk. `reply`, the schemas of what is `in_path` and the other arguments are for the OpenAPI document.
+    disk. `reply`, the schemas of what is `in_path` or `in_query`, and the other arguments are for OpenAPI.
     """
 
     def add(endpoint: Endpoint) -> Endpoint:
@@ -151,6 +152,7 @@ def computation(
         parameters = [
             {"name": name, "in": "path", "required": True, "schema": of} for name, of in in_path.items()
         ]
+        parameters += [{"name": name, "in": "query", "schema": of} for name, of in in_query.items()]
         if may_be_job:
             openapi.setdefault("responses", {})[202] = {"model": JobStatus, "description": "A job"}
             parameters.append(_PREFER)

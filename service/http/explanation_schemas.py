@@ -28,7 +28,7 @@ class TermReply(BaseModel):
 
 class NeighborReply(BaseModel):
     input: dict[str, Any]
-    label: str | int | float | None
+    label: str | int | float | list[str | int] | None
     similarity: float
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -26,6 +27,9 @@ from service.storage.versions import NAME_PATTERN, check_name
 
 NAME_SCHEMA = {"type": "string", "pattern": NAME_PATTERN}
 ModelName = Annotated[String, AfterValidator(check_name), WithJsonSchema(NAME_SCHEMA)]
+CollectionName = Annotated[
+    String, AfterValidator(partial(check_name, noun="collection")), WithJsonSchema(NAME_SCHEMA)
+]
 Name = Annotated[
     Annotated[String, Tag("<string>")] | Annotated[StrictInt, Tag("<integer>")],
     Discriminator(

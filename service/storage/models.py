@@ -45,7 +45,7 @@ class Models:
         self._lock = threading.Lock()
 
     def get(self, name: str, version: int | None = None) -> tuple[Model, int]:
-        """The model and its version, by default the newest."""
+        """The model and its version, or else its default one."""
         version, state = self.store.find(name, version)
         identity = name, version, state.st_mtime_ns
         with self._lock:
@@ -55,7 +55,12 @@ class Models:
         return (loaded or self._load(identity)).model, version
 
     def add(
-        self, name: str, model: Model, commit: Callable[[], None], only_first: bool = False
+        self,
+        name: str,
+        model: Model,
+        commit: Callable[[], None],
+        only_first: bool = False,
+        promote: bool = True,
     ) -> Summary | None:
         """Store the model once its file has been shown to load, so that every stored model can be served."""
         file = io.BytesIO()
@@ -63,10 +68,10 @@ class Models:
         loaded = self._open(file)
         summary, missing = _summary_of(model), missing_resources(model.kernel)
         commit()
-        if stored := self.store.add(name, file.getvalue(), summary, only_first):
+        if stored := self.store.add(name, file.getvalue(), summary, only_first, promote=promote):
             version, state = self.store.find(name, stored["version"])
             self._keep((name, version, state.st_mtime_ns), loaded)
-        return stored and _with_notes(stored, missing)
+        return stored and _with_notes(stored | {"default": self.store.default(name)}, missing)
 
     def summary(self, name: str, version: int | None = None) -> Summary:
         version, _ = self.store.find(name, version)
@@ -74,6 +79,7 @@ class Models:
             summary = self.store.summary(name, version)
         except DamagedSummary:
             summary = self._summary_from_file(name, version)
+        summary["default"] = self.store.default(name)
         if not summary["training"].get("resources"):  # then there is no need to build the kernel
             return summary
         try:
@@ -145,13 +151,17 @@ class Models:
 
 
 def _summary_of(model: Model) -> Summary:
+    training = dict(model.training)
+    quality = training.pop("quality", None)
     summary = {
         "task": model.task,
         "classes": model.classes,
-        "kernel": model.kernel.model_dump(mode="json"),
-        "examples": model.training.get("examples"),
+        # What `auto` learns of runs of characters takes megabytes.
+        "kernel": model.kernel.brief_json() if "auto" in training else model.kernel.model_dump(mode="json"),
+        "examples": training.get("examples"),
         "support": len(model.support),
-        "training": dict(model.training),
+        "training": training,
+        **({"quality": quality} if isinstance(quality, dict) else {}),
     }
     return _with_notes(summary, model.kernel.all_notes() + model.notes)
 

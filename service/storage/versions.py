@@ -2,6 +2,9 @@
 
 Version N of a name is NAME/N.SUFFIX. Its summary, NAME/N.json, is written first and is emptied rather than
 removed on deletion, so the highest such file is the highest number ever given.
+
+The default is the newest version. Once a name has the file NAME/promoted, it is the last version listed there
+that still exists. That file is written before a version that is not promoted, and is read after the version.
 """
 
 import os
@@ -63,7 +66,47 @@ class VersionedStore:
         return bool(self._numbers(name, "json"))
 
     def find(self, name: str, version: int | None = None) -> tuple[int, os.stat_result]:
-        """The version, by default the newest, and its file's state."""
+        """The version, or else the default one, and its file's state."""
+        found = self._version_or_newest(name, version)
+        if version or (promoted := self._promoted(name)) is None:
+            return found
+        for number in reversed(promoted):
+            with suppress(FileNotFoundError):
+                return number, os.stat(self.path(name, number))  # noqa: PTH116
+        known = ", ".join(map(str, self.versions(name)[-20:]))
+        remedy = f"name one of its versions ({known}), or promote one with PUT /models/{name}/default"
+        raise NotStored(f"the {self.noun} {name!r} has no default version; {remedy}", "default")
+
+    def default(self, name: str) -> int | None:
+        with suppress(NotStored):
+            return self.find(name)[0]
+        return None
+
+    def promote(self, name: str, version: int) -> None:
+        self.find(name, version)
+        with self._lock(name):
+            self.find(name, version)
+            self._write_promoted(
+                name, [*(number for number in self._defaults(name) if number != version), version]
+            )
+
+    def _promoted(self, name: str) -> list[int] | None:
+        if not os.access(path := f"{self.folder}/{name}/promoted", os.F_OK):
+            return None
+        # A damaged file promotes nothing, since a guess could put an untried version in use.
+        words = Path(path).read_bytes().split()
+        return list(map(int, words)) if all(word.isdigit() and len(word) < 11 for word in words) else []
+
+    def _defaults(self, name: str) -> list[int]:
+        """The versions that have been the default, the present one last."""
+        versions, promoted = self.versions(name), self._promoted(name)
+        return versions if promoted is None else [number for number in promoted if number in versions]
+
+    def _write_promoted(self, name: str, versions: list[int]) -> None:
+        with written_atomically(self.folder / name / "promoted") as file:
+            file.writelines(b"%d\n" % version for version in versions)
+
+    def _version_or_newest(self, name: str, version: int | None) -> tuple[int, os.stat_result]:
         guess = version or self._newest.get(name)
         with suppress(FileNotFoundError, NotADirectoryError):
             if guess and (version or not os.access(self.path(name, guess + 1, "json"), os.F_OK)):
@@ -116,6 +159,7 @@ class VersionedStore:
         summary: Summary,
         only_first: bool = False,
         unless_stored: bool = False,
+        promote: bool = True,
     ) -> Summary | None:
         """Store bytes, or move a file here, as the next version.
 
@@ -132,6 +176,8 @@ class VersionedStore:
             version = max([0, *self._numbers(name, "json"), *self.versions(name)]) + 1
             if (only_first and version > 1) or (unless_stored and self.versions(name)):
                 return None
+            if not promote or self._promoted(name) is not None:
+                self._write_promoted(name, self._defaults(name) + [version] * promote)
             stored_file, summary_file = (
                 Path(self.path(name, version, kind)) for kind in (self.suffix, "json")
             )
@@ -152,10 +198,13 @@ class VersionedStore:
 
     def delete(self, name: str, version: int | None = None) -> None:
         """One version, or all."""
-        self.find(name, version)
+        self._version_or_newest(name, version)
         with self._lock(name):
-            # Oldest first, so that no older version is ever the default meanwhile.
-            for number in [version] if version else self.versions(name):
+            # The default goes last, so that no other version is ever the default meanwhile.
+            default = self.default(name)
+            for number in (
+                [version] if version else sorted(self.versions(name), key=lambda other: other == default)
+            ):
                 stored_file = Path(self.path(name, number))
                 for file in (
                     stored_file,

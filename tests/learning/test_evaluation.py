@@ -10,8 +10,9 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
 from hdag_core import HDAGKernel, InputError, Mapping, Tokens, train
-from hdag_core.learning.evaluation import evaluate, evaluate_gram, measure
+from hdag_core.learning.evaluation import evaluate, evaluate_gram
 from hdag_core.learning.folds import splits
+from hdag_core.learning.measuring import measure
 from hdag_core.learning.metrics import ranking_samples
 from hdag_core.learning.tasks.base import Goal
 from hdag_core.runtime import running

@@ -34,7 +34,7 @@ class ScreeningLearner(Learner):
     scheduler: str | None
 
     def model(self, goal: Goal) -> Model:
-        if not goal.classes:
+        if not goal.task.exclusive:
             message = f"the method 'screened' is for classification, not {goal.task.name}; choose another"
             raise InputError(message, ("method",))
         count, classes = len(goal), goal.targets
@@ -58,7 +58,7 @@ class ScreeningLearner(Learner):
     def landmarks(self, goal: Goal) -> Ints:
         """`most` examples for Nyström's method, drawn by how likely each is to be a support vector."""
         count, classes = len(goal), goal.targets
-        if not goal.classes or not goal.outputs < self.most < count:
+        if not goal.task.exclusive or not goal.outputs < self.most < count:
             return shuffler(0).permutation(count)[: self.most]
         sample = _some(classes, self.most)
         solution = self._of_sample(goal, sample)

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self, get_args
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, get_args
 
 import numpy as np
 from pydantic import ByteSize, TypeAdapter, ValidationError
@@ -13,7 +13,7 @@ from hdag_core.errors import InputError, located, quoted, renumbered
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.combinations import some_terms, term_count
 from hdag_core.lazy import lazy
-from hdag_core.learning.diagnosis import matrix_notes, sample_of
+from hdag_core.learning.diagnosis import matrix_notes, sample_of, text_notes
 from hdag_core.learning.folds import Split
 from hdag_core.learning.methods.learners import Learner, LinearLearner, MatrixLearner
 from hdag_core.learning.methods.listing import ENTRY_BYTES, Listing, features_an_input, list_all
@@ -40,6 +40,8 @@ class Trainer:
     memory: float
     landmarks: int | None
     scheduler: str | None
+    gram: Floats | None = None  # if it is known already
+    record: dict[str, Any] = field(default_factory=dict)  # what a model's `training` says besides
 
     @classmethod
     def of(cls, kernel: Kernel, inputs: Sequence[Structure], options: MethodOptions) -> Self:
@@ -51,17 +53,27 @@ class Trainer:
             message = f"landmarks is {quoted(landmarks)}; give a whole number from 1 up"
             raise InputError(message, ("landmarks",))
         kernel.remark_on(inputs)
+        for remark in text_notes(kernel, inputs):
+            note(remark)
         return cls(kernel, inputs, method, _bytes(options["memory"]), landmarks, options["scheduler"])
 
+    def settled(self, goal: Goal) -> tuple["Trainer", Goal]:
+        """A trainer whose kernel is chosen, and the goal with the C that goes with it."""
+        return self, goal
+
+    def cost_used(self, C: float) -> float:
+        return C
+
     def model(self, goal: Goal) -> Model:
-        learner = self._matrix_learner if self._holds_matrix else self._large_learner(goal)
-        self._examine(learner.kernel, self._matrix_learner.gram if self._holds_matrix else None)
+        learner = self._matrix_learner if self.holds_matrix else self._large_learner(goal)
+        self._examine(learner.kernel, self._matrix_learner.gram if self.holds_matrix else None)
         model = learner.model(goal)
-        return replace(model, training={**model.training, "notes": self._notes}) if self._notes else model
+        notes = {"notes": self._notes} if self._notes else {}
+        return replace(model, training={**model.training, **self.record, **notes})
 
     def fold_scores(self, goals: Sequence[Goal], splits: Sequence[Split]) -> tuple[Floats, str]:
         """For each goal, each held-out example's decision values; and the method that gave them."""
-        if self._holds_matrix and not self.kernel.learns:
+        if self.holds_matrix and not self.kernel.learns:
             self._examine(self.kernel, self._matrix_learner.gram)
             return gram_fold_scores(self._matrix_learner.gram, goals, splits), "matrix"
         scores = np.zeros((len(goals), len(self.inputs), goals[0].outputs))
@@ -71,10 +83,10 @@ class Trainer:
     def _add_fold(self, goals: Sequence[Goal], split: Split, scores: Floats) -> str:
         training, held = split
         part, rest = ([self.inputs[index] for index in side] for side in split)
-        if self._holds_matrix:
+        if self.holds_matrix:
             with located("inputs"), renumbered(training):
                 kernel = self.kernel.fit(part)
-            gram = self._gram(kernel)
+            gram = self.gram_of(kernel)
             self._examine(kernel, gram)
             scores += gram_fold_scores(gram, goals, [split])
             return "matrix"
@@ -95,7 +107,7 @@ class Trainer:
         if gram is None:
             sample = sample_of(len(self.inputs))
             with located("inputs"), renumbered(sample, "inputs"):
-                gram = replace(self, inputs=[self.inputs[index] for index in sample])._gram(kernel)
+                gram = replace(self, inputs=[self.inputs[index] for index in sample]).gram_of(kernel)
         self._notes.extend(matrix_notes(kernel, gram))
         for remark in self._notes:
             note(remark)
@@ -105,19 +117,21 @@ class Trainer:
         return []
 
     @property
-    def _holds_matrix(self) -> bool:
+    def holds_matrix(self) -> bool:
         return self.method == "matrix" or (self.method == "auto" and 8 * len(self.inputs) ** 2 <= self.memory)
 
     @lazy
     def _matrix_learner(self) -> MatrixLearner:
         kernel = self._fitted()
-        return MatrixLearner(kernel, self.inputs, "matrix", self._gram(kernel))
+        return MatrixLearner(
+            kernel, self.inputs, "matrix", self.gram_of(kernel) if self.gram is None else self.gram
+        )
 
     def _fitted(self) -> Kernel:
         with located("inputs"):
             return self.kernel.fit(self.inputs)
 
-    def _gram(self, kernel: Kernel) -> Floats:
+    def gram_of(self, kernel: Kernel) -> Floats:
         try:
             return training_gram(kernel, self.inputs, scheduler=self.scheduler)
         except InputError as error:
@@ -136,7 +150,7 @@ class Trainer:
         rest = [term for term in range(term_count(kernel)) if term not in terms]
         if self.method == "linear" and rest:
             message = "the method 'linear' needs features that can be listed, and this kernel's cannot be"
-            raise InputError(f"{message} for these inputs; choose auto", ("method",))
+            raise InputError(f"{message} for these inputs; choose the method auto", ("method",))
         if not rest:
             return LinearLearner(kernel, self.inputs, "linear", listing)
         room = self.memory - (ENTRY_BYTES * listing.matrix.nnz if listing else 0)

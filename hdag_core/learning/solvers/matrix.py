@@ -1,13 +1,13 @@
 """Support vector machines on a finished Gram matrix."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats, Ints, compiled
+from hdag_core.engine.arrays import Flags, Floats, Ints, compiled
 from hdag_core.errors import LimitError
 from hdag_core.runtime import announce, report, run_all, spans
 from hdag_core.workers.arrays import Lent
@@ -36,21 +36,25 @@ class Solution:
 
 def one_vs_rest(gram: Floats, classes: Ints, class_count: int, costs: Floats) -> Solution:
     """A machine for each class against all the others. `costs` is each example's C."""
-    _prepare(gram, class_count)
-    positives = [1] if class_count == 2 else range(class_count)  # two classes are one problem
+    if class_count == 2:  # two classes are one problem
+        solved = binaries(gram, [classes == 1], [costs])
+        return Solution(solved.coefficients * [-1, 1], solved.bias * [-1, 1])
+    return binaries(gram, classes == np.arange(class_count)[:, None], [costs] * class_count)
+
+
+def binaries(gram: Floats, positives: "Sequence[Flags] | Flags", costs: Sequence[Floats]) -> Solution:
+    """A machine for each set of positive examples, with the costs that go with it."""
+    _prepare(gram, len(positives))
     lent = cache(lambda: Lent(gram))
 
-    def binary(positive: int) -> Fitted:
-        sides = classes == positive
+    def binary(output: int) -> Fitted:
+        sides = positives[output]
         if sides.all() or not sides.any():  # a fold can lack a rare class
             return np.zeros(len(gram)), 1.0 if sides.any() else -1.0
-        return _fit(lent, gram, sides, costs, None)
+        return _fit(lent, gram, sides, costs[output], None)
 
-    solved = run_all("training", binary, positives)
-    coefficients, bias = (np.stack(part, axis=-1) for part in zip(*solved, strict=True))
-    if class_count == 2:
-        return Solution(coefficients * [-1, 1], bias * [-1, 1])
-    return Solution(coefficients, bias)
+    solved = run_all("training", binary, range(len(positives)))
+    return Solution(*(np.stack(part, axis=-1) for part in zip(*solved, strict=True)))
 
 
 def regression(gram: Floats, targets: Floats, costs: Floats, epsilon: float) -> Solution:

@@ -2,7 +2,8 @@
 
 from hdag_core.learning.tasks.base import TASKS
 from hdag_core.learning.tasks.classification import Classification
+from hdag_core.learning.tasks.multilabel import Multilabel
 from hdag_core.learning.tasks.ranking import Ranking
 from hdag_core.learning.tasks.regression import Regression
 
-TASKS.update({task.name: task for task in (Classification(), Regression(), Ranking())})
+TASKS.update({task.name: task for task in (Classification(), Regression(), Ranking(), Multilabel())})

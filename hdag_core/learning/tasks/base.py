@@ -19,8 +19,9 @@ from hdag_core.learning.labels import (
     numbers,
     plain,
 )
-from hdag_core.learning.metrics import Measures
+from hdag_core.learning.metrics import Measures, Mistake
 from hdag_core.learning.model_data import ModelData
+from hdag_core.learning.predictions import Cut, Prediction
 from hdag_core.learning.solvers.linear import Machine, Vectors
 from hdag_core.learning.solvers.matrix import Solution
 
@@ -32,6 +33,9 @@ class Task(ABC):
 
     name: ClassVar[str]
     has_classes: ClassVar[bool] = False
+    exclusive: ClassVar[bool] = False  # whether each input is of exactly one class
+    has_label_lists: ClassVar[bool] = False
+    has_thresholds: ClassVar[bool] = False
     needs_groups: ClassVar[bool] = False
 
     # Its labels
@@ -52,6 +56,10 @@ class Task(ABC):
             message = f"class_weight is for classification, not {self.name}; leave it out"
             raise InputError(message, ("class_weight",))
 
+    def strata(self, goal: "Goal") -> Ints:
+        """Each of these numbers is spread evenly over the folds."""
+        return np.zeros(len(goal), np.int64)
+
     # Its solvers
 
     @abstractmethod
@@ -60,6 +68,24 @@ class Task(ABC):
     @abstractmethod
     def machines(self, goal: "Goal", vectors: Vectors) -> Iterator[Machine]:
         """On explicit vectors: one for each output, in turn."""
+
+    def thresholds(self, truth: "Goal", scores: Floats) -> Floats:
+        """What to take off each output's bias, given held-out scores."""
+        return np.zeros(scores.shape[1])
+
+    # What the kernel `auto` goes by
+
+    def aims(self, goal: "Goal") -> Floats:
+        """The scores that a perfect model would give."""
+        return goal.targets[:, None].astype(np.float64)
+
+    def loss(self, goal: "Goal", scores: Floats) -> tuple[float, Floats]:
+        """Minus the log likelihood of the labels, and its slope for each score."""
+        return squared_loss(scores - self.aims(goal))
+
+    def cost(self, goal: "Goal", ridge: float) -> float:
+        """The C that is about as smooth as this ridge."""
+        return float(goal.targets.std() or 1.0) / ridge
 
     # Its predictions
 
@@ -70,8 +96,11 @@ class Task(ABC):
     def values(self, scores: Floats) -> Floats:
         return scores[:, 0]
 
+    def predictions(self, model: ModelData, scores: Floats, cut: Cut) -> list[Prediction]:
+        raise InputError(f"this is a {self.name} model, which has no classes; ask it to predict")
+
     def answers(self, model: ModelData, scores: Floats, groups: Sequence[Any]) -> list[Answer]:
-        """What the command prints for each input."""
+        """What the command prints for each input, if the task has no classes."""
         return [{"value": value} for value in self.values(scores).tolist()]
 
     def columns(self, answer: Answer) -> Answer:
@@ -82,6 +111,20 @@ class Task(ABC):
 
     @abstractmethod
     def measure(self, truth: "Goal", scores: Floats, seed: int, positive: Label | None) -> Measures: ...
+
+    def mistakes(self, truth: "Goal", scores: Floats) -> list[Mistake]:
+        pairs = zip(self.labels((), truth.targets), self.values(scores).tolist(), strict=True)
+        return [
+            Mistake(index, true, value, abs(value - true))
+            for index, (true, value) in enumerate(pairs)
+            if value != true
+        ]
+
+
+def squared_loss(errors: Floats) -> tuple[float, Floats]:
+    """For Gaussian errors, of whatever spread fits them best."""
+    variance = float(np.mean(errors**2)) + 1e-300
+    return len(errors) * float(np.log(variance)) / 2, errors / variance / errors.shape[1]
 
 
 TASKS: dict[str, Task] = {}  # by name

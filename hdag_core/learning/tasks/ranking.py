@@ -9,10 +9,10 @@ import numpy as np
 from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.errors import InputError
 from hdag_core.learning.labels import Label, members_of
-from hdag_core.learning.metrics import Measures, ranking_samples
+from hdag_core.learning.metrics import Measures, Mistake, ranking_samples
 from hdag_core.learning.model_data import ModelData
 from hdag_core.learning.solvers import linear, matrix
-from hdag_core.learning.tasks.base import Answer, Goal, Task
+from hdag_core.learning.tasks.base import Answer, Goal, Task, squared_loss
 from hdag_core.runtime import announce
 
 
@@ -26,6 +26,28 @@ class Ranking(Task):
 
     def machines(self, goal: Goal, vectors: linear.Vectors) -> Iterator[linear.Machine]:
         yield linear.ranking(vectors, *preferences(goal), goal.C)
+
+    def loss(self, goal: Goal, scores: Floats) -> tuple[float, Floats]:
+        """Only the differences within a group count."""
+        errors = scores[:, 0] - goal.targets
+        means = np.bincount(goal.groups, errors) / np.maximum(np.bincount(goal.groups), 1)
+        return squared_loss((errors - means[goal.groups])[:, None])
+
+    def cost(self, goal: Goal, ridge: float) -> float:
+        """An example is in many preferences, and pays for each."""
+        return len(goal) / (2 * len(preferences(goal)[0]) * ridge)
+
+    def mistakes(self, truth: Goal, scores: Floats) -> list[Mistake]:
+        """Each example that is put above the first of its group's best. What is predicted is its score."""
+        found = []
+        for members in members_of(truth.groups):
+            labels, own = truth.targets[members], scores[members, 0]
+            bar = own[labels == labels.max()].max()
+            found += [
+                Mistake(int(members[at]), float(labels[at]), float(own[at]), float(own[at] - bar))
+                for at in np.flatnonzero(own > bar)
+            ]
+        return found
 
     def answers(self, model: ModelData, scores: Floats, groups: Sequence[Any]) -> list[Answer]:
         values = self.values(scores).tolist()

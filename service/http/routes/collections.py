@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path as FilePath
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Self
@@ -10,7 +9,7 @@ from typing import Annotated, Any, Self
 from fastapi import APIRouter, Path, Query, Response
 from fastapi import Body as RawBody
 from fastapi.responses import StreamingResponse
-from pydantic import AfterValidator, BaseModel, Field, WithJsonSchema, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from hdag_core import InputError, Item, Kernel
 from hdag_core.errors import located, quoted
@@ -18,7 +17,6 @@ from hdag_core.formats.examples import described
 from hdag_core.formats.items import ItemOptions, item_columns, read_items
 from hdag_core.runtime import noting
 from hdag_core.search.items import UnknownId, checked_id, new_items
-from hdag_core.structures.base import String
 from hdag_core.structures.shapes import Input
 from service.execution.refusals import Refusal
 from service.http.computation import Call, NoBody, TheCall, computation
@@ -30,6 +28,7 @@ from service.http.schemas import (
     NAME_SCHEMA,
     Body,
     BodyWithKernel,
+    CollectionName,
     Name,
     WithNotes,
     examples,
@@ -44,9 +43,6 @@ from service.storage.versions import NAME_PATTERN, check_name
 
 router = APIRouter(tags=["Collections"])
 
-CollectionName = Annotated[
-    String, AfterValidator(partial(check_name, noun="collection")), WithJsonSchema(NAME_SCHEMA)
-]
 _NAMED = {"name": NAME_SCHEMA | {"examples": ["faq"]}}
 _FIELD_OF_ITEM = {"inputs": "input", "ids": "id", "data": "data"}
 

@@ -30,7 +30,7 @@ router = APIRouter(tags=["Predictions"])
 
 class ModelBody(Body):
     model: ModelName
-    version: Count | None = Field(None, description="Left out, the newest.")
+    version: Count | None = Field(None, description="Left out, the model's default.")
 
 
 class ModelReply(WithNotes):
@@ -52,8 +52,15 @@ class ClassifyBody(with_options(ModelBody, AnswerOptions)):  # type: ignore[misc
     inputs: SizedList[SizedInput]
 
 
-class Classified(BaseModel):
+class ScoredLabel(BaseModel):
     label: str | int
+    score: float
+
+
+class Classified(BaseModel):
+    label: str | int | None = Field(description="Null if no class reaches `min_score`.")
+    labels: list[str | int] = Field([], description="From a multilabel model: all that hold, best first.")
+    top: list[ScoredLabel] = Field([], description="With `top_k`.")
     scores: dict[str, float] = Field(description="Each class's decision value.")
     probabilities: dict[str, float] = Field({}, description="If the model was trained with them.")
     explanation: EvidenceReply | None = Field(None, description="With `explain`.")
@@ -102,7 +109,7 @@ def predict(body: PredictBody, call: TheCall) -> Any:
     """
     model, reply = _model(body, call, body.inputs)
     if model.classes:
-        raise InputError("this is a classification model, which gives classes; use /classify", ("model",))
+        raise InputError(f"this is a {model.task} model, which gives classes; use /classify", ("model",))
     return {**reply, "values": model.predict(body.inputs).tolist()}
 
 

@@ -11,9 +11,17 @@ from hdag_core.structures.base import Count, Number
 from hdag_core.structures.shapes import Input
 from service.explanations import hit_json
 from service.http.computation import TheCall, computation
-from service.http.routes.collections import CollectionName
 from service.http.routes.explain import ExplainReply
-from service.http.schemas import Body, MinSize, Name, WithNotes, examples, notes_on, with_notes
+from service.http.schemas import (
+    Body,
+    CollectionName,
+    MinSize,
+    Name,
+    WithNotes,
+    examples,
+    notes_on,
+    with_notes,
+)
 from service.http.sizes import SizedInput, SizedList, check
 
 router = APIRouter(tags=["Collections"])

@@ -1,52 +1,26 @@
-"""Training a model, from examples or from the text of a data file."""
+"""Training a model, and measuring a model or a kernel on labelled examples."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any, Self
 
 from fastapi import APIRouter
-from pydantic import Field, WithJsonSchema, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 
-from hdag_core import InputError, Model, train
-from hdag_core.errors import located
-from hdag_core.formats.examples import Example, ReadOptions
-from hdag_core.formats.reading import read_examples
-from hdag_core.learning.options import TrainingOptions
-from service.http.computation import Call, TheCall, computation
-from service.http.routes.models import ModelSummary, created
-from service.http.schemas import (
-    Body,
-    BodyWithKernel,
-    ModelName,
-    Name,
-    examples,
-    notes_on,
-    options_in,
-    with_options,
-)
-from service.http.sizes import SizedInput, SizedList
-from service.http.sources import FileBody, in_file, in_list
+from hdag_core import Example, InputError, evaluate, train
+from hdag_core.learning.metrics import Mistake
+from hdag_core.learning.options import COST, EvaluationOptions, TrainingOptions
+from hdag_core.runtime import announce
+from hdag_core.structures.base import Count, Number
+from hdag_core.structures.shapes import Input
+from service.http.computation import TheCall, computation
+from service.http.labelled import WithExamples, training_arguments
+from service.http.routes.models import PROMOTE, ModelSummary, created
+from service.http.schemas import BodyWithKernel, ModelName, WithNotes, examples, options_in, with_options
 
 router = APIRouter(tags=["Models"])
 
-# Training checks it itself, with messages that know the task.
-UncheckedLabel = Annotated[Any, WithJsonSchema({"type": ["string", "number"]})]
 
-SHARE_FOR_TRAINING = 0.7  # of the memory; the rest is for preparing the model, and for other requests
-_FIELD_OF_EXAMPLE = {"inputs": "input", "labels": "label", "groups": "group"}
-
-
-class LabelledInput(Body):
-    input: SizedInput
-    label: UncheckedLabel
-    group: Name | None = None
-
-
-class DataFile(with_options(FileBody, ReadOptions)):  # type: ignore[misc]
-    """The text of a file that `hdag train` reads, such as a CSV table."""
-
-
-class TrainBody(with_options(BodyWithKernel, TrainingOptions)):  # type: ignore[misc]
+class TrainBody(WithExamples, with_options(BodyWithKernel, TrainingOptions)):  # type: ignore[misc]
     model_config = examples(
         {
             "name": "stars",
@@ -62,48 +36,95 @@ class TrainBody(with_options(BodyWithKernel, TrainingOptions)):  # type: ignore[
     )
 
     name: ModelName
-    examples: SizedList[LabelledInput] | None = None
-    file: DataFile | None = Field(None, description="In place of `examples`.")
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if (self.examples is None) == (self.file is None):
-            raise InputError("give either `examples` or `file`", ("examples",))
-        return self
+    promote: StrictBool = Field(True, description=PROMOTE)
 
 
 @computation(router, "/models", ModelSummary, changes_models=True, may_be_job=True, status_code=201)
 def train_model(body: TrainBody, call: TheCall) -> Any:
     """Train a model, and store it as the next version of its name."""
-    notes = call.notes
-    if body.file:
-        with located("file"):
-            read = _read(body.file, body)
-        with in_file(read, body.file, call.service.settings):
-            model = _train(read, body, call)
-    else:
-        notes += notes_on(example.input for example in body.examples or ())
-        with in_list("examples", _FIELD_OF_EXAMPLE):
-            model = _train(body.examples or [], body, call)
-    if notes:  # the model has those about its matrix, and not those about its examples
-        model = replace(model, training={**model.training, "notes": list(notes)})
-    return created(body.name, model, call)
+    with body.read(body.task, body.kernel, call) as read:
+        model = train(
+            kernel=body.kernel, **training_arguments(read, call), **options_in(body, TrainingOptions)
+        )
+    if call.notes:  # the model has those about its matrix, and not those about its examples
+        model = replace(model, training={**model.training, "notes": list(call.notes)})
+    return created(body.name, model, call, body.promote)
 
 
-def _train(given: Sequence[LabelledInput | Example], body: TrainBody, call: Call) -> Model:
-    assert call.work
-    settings = call.service.settings
-    return train(
-        [example.input for example in given],
-        [example.label for example in given],
-        body.kernel,
-        groups=[example.group for example in given],
-        memory=max(1 << 20, int(SHARE_FOR_TRAINING * (settings.max_memory_bytes - call.work.memory.total))),
-        scheduler=settings.scheduler_for(len(given) ** 2),
-        **options_in(body, TrainingOptions),
+_ASKED = [
+    {"input": "Who wrote Hamlet?", "label": "person"},
+    {"input": "Who painted it?", "label": "person"},
+    {"input": "Where is Weimar?", "label": "place"},
+    {"input": "Where was she born?", "label": "place"},
+]
+_FOR_A_MODEL = {"model", "version", "max_errors", "positive", "ignore", "seed", *WithExamples.model_fields}
+
+
+class EvaluateBody(WithExamples, with_options(BodyWithKernel, EvaluationOptions)):  # type: ignore[misc]
+    model_config = examples({"model": "demo", "examples": _ASKED}, {"examples": _ASKED, "folds": 2})
+
+    model: ModelName | None = Field(
+        None, description="Measure this. Left out, the kernel is measured on folds."
     )
+    version: Count | None = Field(None, description="Left out, the model's default.")
+    C: Number | Annotated[list[Number], Field(max_length=20)] = Field(
+        COST, description="Of several, the folds choose."
+    )
+    max_errors: Annotated[int, Field(strict=True, ge=0)] = Field(100, description="The most errors to list.")
+
+    @model_validator(mode="after")
+    def _a_model_or_folds(self) -> Self:
+        if self.model is None and self.version:
+            raise InputError("this is for a `model`; name one", ("version",))
+        for name in sorted(self.model_fields_set - _FOR_A_MODEL) if self.model else ():
+            raise InputError(
+                "a stored model is measured as it is; leave this out, or leave out `model`", (name,)
+            )
+        return self
 
 
-def _read(file: DataFile, body: TrainBody) -> list[Example]:
-    options = options_in(file, ReadOptions)
-    return read_examples(file.content(), body.task, kernel=body.kernel, name=file.name, **options)
+class MistakeReply(BaseModel):
+    index: int
+    line: int | None = Field(None, description="In a `file`.")
+    id: str | int | None = Field(None, description="In a `collection`.")
+    input: Input
+    label: Any
+    predicted: Any
+    margin: float = Field(description="How sure the model was of its wrong answer.")
+
+
+class EvaluateReply(WithNotes):
+    """Also has each metric, and the other fields that `hdag evaluate --json` prints."""
+
+    model_config = ConfigDict(extra="allow")
+
+    examples: int
+    errors: list[MistakeReply] = Field(description="The surest first, as those are the likely wrong labels.")
+    error_count: int
+
+
+@computation(router, "/evaluate", EvaluateReply, may_be_job=True, may_wait=True)
+def evaluate_examples(body: EvaluateBody, call: TheCall) -> Any:
+    """How well a stored model does on the examples, or a kernel on folds of them; and what it gets wrong."""
+    model, version = call.service.models.get(body.model, body.version) if body.model else (None, None)
+    with body.read(model.task if model else body.task, model.kernel if model else body.kernel, call) as read:
+        arguments = training_arguments(read, call) | options_in(body, EvaluationOptions)
+        result = evaluate(kernel=None if model else body.kernel, model=model, **arguments)
+    listed, cells = result.errors[: body.max_errors], len(result.classes) ** 2
+    announce("writing the reply", 1e-4 * len(listed) + 3e-5 * len(read), 2e4 * len(listed) + 40.0 * cells)
+    return {
+        **({"model": body.model, "version": version} if model else {"folds": body.folds}),
+        **result.to_json(),
+        "errors": [_mistake_json(mistake, read[mistake.index]) for mistake in listed],
+        "error_count": len(result.errors),
+    }
+
+
+def _mistake_json(mistake: Mistake, example: Example) -> dict[str, Any]:
+    place = (
+        {"line": example.line, "file": example.file}
+        if example.line
+        else {"id": (example.fields or {}).get("id")}
+    )
+    known = {name: value for name, value in place.items() if value not in (None, "")}
+    return {**vars(mistake), **known, "input": example.input.to_json()}
