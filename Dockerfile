@@ -14,7 +14,7 @@ RUN useradd --uid 10001 --create-home hdag && install -d -o hdag "$NUMBA_CACHE_D
 COPY pyproject.toml constraints.txt README.md /source/
 COPY hdag_core /source/hdag_core
 COPY service /source/service
-RUN pip install -c /source/constraints.txt "/source[text,cluster,graphs]"
+RUN pip install -c /source/constraints.txt "/source[text,cluster,graphs,tables]"
 RUN python -m spacy download en_core_web_sm
 
 USER 10001

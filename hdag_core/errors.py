@@ -129,7 +129,10 @@ def faults(error: ValidationError) -> list[InputError]:
 def quoted(text: object, longest: int = 60) -> str:
     """A user's name or label, short enough for a message."""
     shown = repr(text)
-    return shown if len(shown) <= longest else shown[: longest - 1] + "…"
+    if len(shown) <= longest:
+        return shown
+    closing = shown[-1] if shown[-1] in "'\")]}" else ""
+    return shown[: longest - 1 - len(closing)] + "…" + closing
 
 
 def install_advice(command: str) -> str:

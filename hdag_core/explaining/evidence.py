@@ -69,7 +69,7 @@ def evidence(model: Model, inputs: Iterable[InputLike], top: int = 10, min_size:
     """
     wanted = Wanted(checked_top(top), checked_min_size(min_size))
     with located("inputs"):
-        structures = parse_inputs(inputs)
+        structures = list(model.as_read(parse_inputs(inputs)))
     announce("explaining", EVIDENCE_SECONDS * len(structures))
     scores, known = model.scores(structures), _knowledge(model)
     explained = []

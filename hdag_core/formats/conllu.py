@@ -14,6 +14,8 @@ from hdag_core.formats.examples import (
     numbered_lines,
     tried,
 )
+from hdag_core.runtime import note
+from hdag_core.structures.conllu_lines import ConlluError, in_ten_columns, unread_columns
 
 Lines = list[tuple[int, str]]
 _NEW_DOCUMENT = re.compile(r"\s*#\s*newdoc\b")
@@ -21,6 +23,12 @@ _NEW_DOCUMENT = re.compile(r"\s*#\s*newdoc\b")
 
 def read_conllu(text: str, options: ReadOptions) -> Iterator[Found]:
     """An example for each sentence or, in the format conllu-documents, for each `# newdoc`."""
+    try:
+        text, unread = in_ten_columns(text)
+    except ConlluError as error:
+        raise DataFileError(error.fault, error.line) from None
+    for remark in unread_columns(unread):
+        note(remark)
     lines = text.split("\n")
     for block in _blocks(text, by_document=options.format == "conllu-documents"):
         yield tried(_example, block, lines, options)

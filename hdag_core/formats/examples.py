@@ -10,7 +10,7 @@ from pydantic import Field
 
 from hdag_core.errors import InputError, pointer, quoted
 from hdag_core.options import Option
-from hdag_core.runtime import report
+from hdag_core.runtime import note, report
 from hdag_core.structures.base import NUMBER, String, Structure
 from hdag_core.structures.inputs import parse_input
 
@@ -32,6 +32,10 @@ Format = Literal[
     "code",
     "semeval",
     "brat",
+    "rasa",
+    "xlsx",
+    "parquet",
+    "documents",
 ]
 
 
@@ -62,11 +66,14 @@ class ReadOptions:
     format: Annotated[
         Format | None, Option("The data's format; by default, told from its name and content.")
     ] = None
-    encoding: Annotated[str, Option("The data's encoding, such as cp1252.", metavar="NAME", served=False)] = (
-        "utf-8"
-    )
+    encoding: Annotated[str, Option("The data's encoding, such as cp1252.", metavar="NAME")] = "utf-8"
     text_column: Annotated[
-        String | None, _column("The column, JSON key or KeLP part that holds the input")
+        String | tuple[String, ...] | None,
+        Option(
+            "The column, JSON key or KeLP part that holds the input, if it has none of the usual names. The texts "
+            "of several are joined.",
+            metavar="NAME",
+        ),
     ] = None
     label_column: Annotated[
         String | None, _column("The column, JSON key or CoNLL-U comment with the label")
@@ -92,15 +99,22 @@ class ReadOptions:
         Option("What stands between the classes of one label, for the task multilabel.", metavar="TEXT"),
     ] = None
     label_from: Annotated[
-        Literal["spans", "relations"] | None,
-        Option("Make an example of each span or each relation of a document, with that one's label."),
+        Literal["spans", "relations", "root"] | None,
+        Option("Make an example of each span or relation of a document, or take a tree's root as its label."),
     ] = None
     unrelated: Annotated[
         String | None,
         Option("The label of the pairs of spans between which there is no relation.", metavar="LABEL"),
     ] = None
+    sheet: Annotated[String | None, Option("A workbook's sheet, if not the first.", metavar="NAME")] = None
 
     keeps_fields, reads_labels = False, True  # no options: a subclass sets them
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        return tuple(
+            filter(None, [self.text_column] if isinstance(self.text_column, str) else self.text_column or ())
+        )
 
 
 class DataFileError(InputError):
@@ -142,6 +156,11 @@ def tally(faults: Sequence[DataFileError]) -> str:
         more = f" ({len(others)} more{f', at line {lines}' if first.line else ''})" if others else ""
         report.append(f"  {first.in_file('')}{more}")
     return "\n".join(report + ([f"  and {len(kinds) - 10} other kinds"] if len(kinds) > 10 else []))
+
+
+def note_skipped(faults: list[DataFileError]) -> None:
+    file = f"{faults[0].file}: " if faults[0].file else ""
+    note(f"{file}left out {len(faults)} that cannot be used:\n{tally(faults)}")
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:

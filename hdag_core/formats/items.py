@@ -39,7 +39,9 @@ def read_items(
     source = content_of(source)
     found, format = read_found(source, name, options, labelled=False)
     reads_pairs = any(getattr(part, "view", None) or hasattr(part, "between") for part in kernel.walk())
-    if format in ("csv", "tsv") and not (reads_pairs or options.pair_columns or options.text_column):
+    if format in ("csv", "tsv", "xlsx", "parquet") and not (
+        reads_pairs or options.pair_columns or options.text_column
+    ):
         # A table of questions and answers is searched by its questions, unless the kernel takes pairs.
         sides = {side for item in found if isinstance(item, Example) for side in item.input.text_columns()}
         if sides == set(QUESTION_AND_ANSWER):

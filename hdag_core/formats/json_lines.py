@@ -7,8 +7,7 @@ from typing import Any
 
 import orjson
 
-from hdag_core.errors import InputError, quoted
-from hdag_core.formats.annotations import Document
+from hdag_core.errors import InputError
 from hdag_core.formats.examples import (
     DataFileError,
     Example,
@@ -19,11 +18,9 @@ from hdag_core.formats.examples import (
     tried,
 )
 from hdag_core.formats.propbank import is_propbank, propbank_examples
-from hdag_core.formats.span_records import spanned
-from hdag_core.structures.graph import Graph
-from hdag_core.structures.inputs import input_in, parse_input
+from hdag_core.formats.rasa import rasa_records
+from hdag_core.formats.records import record_example
 from hdag_core.structures.nested import DEEPEST
-from hdag_core.structures.properties import NODE_LINK_KEYS, PropertyGraph, is_node_link
 
 _RECORD_START = re.compile(r"[^\s,]")
 _TOO_DEEP = f"the JSON is nested too deeply; use a flatter layout. A nested tree may have {DEEPEST} levels"
@@ -35,8 +32,10 @@ def read_json_lines(text: str, options: ReadOptions) -> Iterator[Found]:
             yield record
         elif isinstance(record, dict) and is_propbank(record) and not options.text_column:
             yield from _arguments(record, line)
+        elif (examples := rasa_records(record)) is not None:
+            yield from (tried(record_example, one, line, options) for one in examples)
         else:
-            yield tried(_example, record if isinstance(record, dict) else {"input": record}, line, options)
+            yield tried(record_example, record, line, options)
 
 
 def json_records(text: str) -> Iterator[tuple[int, Any]]:
@@ -58,6 +57,13 @@ def _arguments(record: dict[str, Any], line: int) -> Iterator[Found]:
 
 def _records(text: str) -> Iterator[tuple[int, str]]:
     """Each record's first line and its text."""
+    # Comments above, and the fence that is copied with a block of Markdown, give way to as many empty lines.
+    text = re.sub(
+        r"\A(?:\s*+(?:#|//|```).*)+|^```\s*\Z",
+        lambda found: "\n" * found[0].count("\n"),
+        text,
+        flags=re.MULTILINE,
+    )
     opening = re.match(r"\s*(?:(\[)|(?=\{[ \t]*\n))", text)
     if not opening:
         yield from (found for found in numbered_lines(text) if not found[1].startswith(("#", "//")))
@@ -90,62 +96,3 @@ def _not_json(error: json.JSONDecodeError, lines_above: int) -> DataFileError:
         lines_above + error.lineno,
         error.colno,
     )
-
-
-def _example(record: dict[str, Any], line: int, options: ReadOptions) -> Example:
-    def required(key: str) -> Any:
-        if key not in record:
-            keys = ", ".join(quoted(known) for known in list(record)[:20]) or "none"
-            raise DataFileError(f"there is no key {quoted(key)}; this record has: {keys}", line)
-        return record[key]
-
-    try:
-        is_plain = options.pair_columns or ("input" in record and not options.text_column)
-        marked = None if is_plain else spanned(record, options.text_column or "text", line)
-    except InputError as error:
-        raise DataFileError(described(error), line) from None
-    if marked:
-        document: Any = marked.document
-    elif options.pair_columns:
-        question, answer = map(required, options.pair_columns)
-        document = {"views": {"question": question, "answer": answer}}
-    elif options.text_column or "input" in record:
-        document = required(options.text_column or "input")
-    else:  # the record is itself the input
-        document = _node_link_in(record) or input_in(record) or required("input")
-    if is_node_link(document) and isinstance(document.get("graph"), dict):
-        record = document["graph"] | record  # networkx keeps a graph's own properties there
-    label = record.get(options.label_column or _label_key(record, marked is not None))
-    group = required(options.group_column) if options.group_column else record.get("group")
-    fields = None
-    if options.keeps_fields:
-        named = options.pair_columns or [options.text_column or "input"]
-        used = marked.keys if marked else named if named[0] in record else document
-        fields = {key: record[key] for key in record if key not in used}
-    if not options.reads_labels:
-        label = group = None
-    if isinstance(label, bool | dict):
-        raise DataFileError(f"the label is {quoted(label)}; give one string or number", line)
-    if isinstance(group, bool | float | list | dict):
-        raise DataFileError(f"the group is {quoted(group)}; give a string or an integer", line)
-    try:
-        if is_node_link(document):
-            document = Graph.from_properties(
-                PropertyGraph.of(document), options.node_attributes, options.edge_label
-            )
-        if marked:
-            return Document(parse_input(document), label, group, line, fields, relations=marked.relations)
-        return Example(parse_input(document), label, group, line, fields)
-    except InputError as error:
-        raise DataFileError(described(error), line) from None
-
-
-def _label_key(record: dict[str, Any], has_spans: bool) -> str:
-    if "label" not in record and isinstance(record.get("labels"), list):
-        return "labels"
-    return "relation" if has_spans and "label" not in record else "label"
-
-
-def _node_link_in(record: dict[str, Any]) -> dict[str, Any]:
-    keys = NODE_LINK_KEYS if is_node_link(record) else ()
-    return {key: record[key] for key in keys if key in record}

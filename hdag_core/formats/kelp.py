@@ -15,7 +15,8 @@ from hdag_core.formats.examples import (
     numbered_lines,
     tried,
 )
-from hdag_core.structures.base import Structure
+from hdag_core.runtime import note
+from hdag_core.structures.base import NUMBER, Structure
 
 _OPENING = re.compile(r"\|B([A-Z]+)(?::([^|]*))?\|")
 _KINDS = {
@@ -30,7 +31,7 @@ _ELEMENT = re.compile(r"\(([^()]*)\)|\S")
 
 
 def read_kelp(text: str, options: ReadOptions) -> Iterator[Found]:
-    """With `text_column`, only that view is read, and it is the input."""
+    """With `text_column`, only those views are read. One alone is the input."""
     for number, line in numbered_lines(text):
         if not line.lstrip().startswith("#") or _OPENING.search(line):
             yield tried(_example, line, number, options)
@@ -45,17 +46,38 @@ def _example(line: str, number: int, options: ReadOptions) -> Example:
                 f"two parts have the name {quoted(name)}; rename one", number, opening.start() + 1
             )
         views[name] = kind, line[start:stop], number, start + 1
-    if options.text_column and options.text_column not in views:
-        names = ", ".join(map(quoted, list(views)[:20]))
-        raise DataFileError(f"there is no part {quoted(options.text_column)}; this line has: {names}", number)
+    for name in options.text_columns:
+        if name not in views:
+            names = ", ".join(map(quoted, list(views)[:20]))
+            raise DataFileError(f"there is no part {quoted(name)}; this line has: {names}", number)
+    parts = {name: _read_part(*views[name]) for name in options.text_columns or views}
     structure = (
-        _read_part(*views[options.text_column])
-        if options.text_column
-        else input_at({"views": {name: _read_part(*part) for name, part in views.items()}}, number)
+        parts[options.text_columns[0]]
+        if len(options.text_columns) == 1
+        else input_at({"views": parts}, number)
     )
-    # Several labels are one class: a model here gives each input one label.
-    labels = sorted(line[: line.index("|B")].split())
-    return Example(structure, " ".join(labels) or None, line=number)
+    return Example(
+        structure, _label(line[: line.index("|B")].split(), number, options.label_column), line=number
+    )
+
+
+def _label(written: list[str], line: int, chosen: str | None) -> str | float | None:
+    """A numeric target is `name:value`. Several classes are one here, unless a separator splits them again."""
+    pairs = [label.rpartition(":") for label in written]
+    targets = {name: value for name, _, value in pairs if name and NUMBER.fullmatch(value)}
+    if chosen in targets or (len(written) == len(targets) == 1 and not chosen):
+        return number_at(targets[chosen or pairs[0][0]], "the target", line)
+    classes = sorted(
+        label for label, (name, _, value) in zip(written, pairs, strict=True) if targets.get(name) != value
+    )
+    if targets and (chosen or not classes):
+        names = ", ".join(map(quoted, list(targets)[:20]))
+        raise DataFileError(f"this line has the targets {names}; choose one with --label-column", line)
+    if targets:
+        note(
+            "the classes are read, and not the numeric targets beside them; --label-column chooses one of those"
+        )
+    return " ".join(classes) or None
 
 
 def _parts(line: str, number: int) -> Iterator[tuple[re.Match[str], int]]:

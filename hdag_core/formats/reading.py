@@ -13,6 +13,7 @@ from hdag_core.formats.annotations import about_spans
 from hdag_core.formats.brat import read_brat
 from hdag_core.formats.code import read_code
 from hdag_core.formats.conllu import read_conllu
+from hdag_core.formats.documents import read_documents
 from hdag_core.formats.examples import (
     DataFileError,
     Example,
@@ -24,25 +25,35 @@ from hdag_core.formats.examples import (
     tried,
 )
 from hdag_core.formats.folders import Files, files_in
-from hdag_core.formats.guessing import format_by_name, format_of, suffix_of
+from hdag_core.formats.guessing import binary_format, folder_format, format_by_name, format_of, suffix_of
 from hdag_core.formats.json_lines import read_json_lines
 from hdag_core.formats.kelp import read_kelp
-from hdag_core.formats.labels import split_labels, with_labels
+from hdag_core.formats.labels import (
+    ROOT_LABELS,
+    is_sentiment_treebank,
+    labelled_by_root,
+    split_labels,
+    with_labels,
+)
 from hdag_core.formats.lines import read_labelled_lines, read_text_lines
 from hdag_core.formats.networkx import read_gml, read_graphml
 from hdag_core.formats.penman import read_penman
+from hdag_core.formats.rasa import read_rasa
+from hdag_core.formats.records import Declined
 from hdag_core.formats.semeval import read_semeval
-from hdag_core.formats.source import decoded
+from hdag_core.formats.source import decoded, unpacked
 from hdag_core.formats.svmlight.data import read_svmlight
 from hdag_core.formats.tables import read_table
 from hdag_core.formats.treebank import read_treebank
 from hdag_core.formats.tu import read_tu
+from hdag_core.formats.workbooks import read_parquet, read_workbook
 from hdag_core.kernels.base import Kernel, KernelLike, kernel_from_spec
 from hdag_core.kernels.combinations import ManyTerms, OneTerm
 from hdag_core.learning.tasks.base import task_named
 from hdag_core.mappings.spans.base import reads_marks, roles_read, spans_in
 from hdag_core.options import takes
 from hdag_core.runtime import note, report
+from hdag_core.signatures import seems_to_be
 from hdag_core.structures.base import Structure
 from hdag_core.structures.inputs import MOST_NOTES
 
@@ -63,12 +74,18 @@ _READERS: dict[Format, Callable[[str, ReadOptions], Iterator[Found]]] = {
     "gml": read_gml,
     "penman": read_penman,
     "semeval": read_semeval,
+    "rasa": read_rasa,
+}
+_BINARY: dict[Format | None, Callable[[bytes, ReadOptions], Iterator[Found]]] = {
+    "xlsx": read_workbook,
+    "parquet": read_parquet,
 }
 _SEVERAL_FILES: dict[Format | None, Callable[[Files, ReadOptions], Iterator[Found]]] = {
     "tu": read_tu,
     "brat": read_brat,
+    "documents": read_documents,
 }
-_IN_FOLDERS: tuple[Format, ...] = ("tu", "code", "graphml", "gml", "penman", "jsonl", "brat")
+_IN_FOLDERS: tuple[Format, ...] = ("tu", "code", "graphml", "gml", "penman", "jsonl", "brat", "documents")
 
 
 @takes(ReadOptions)
@@ -88,7 +105,7 @@ def read_examples(
     With a `task`, each example must have a label: a number, for regression and ranking. With a `kernel`, each
     must have the views that it names; if it names none, views that hold just one input become that input. The
     options are `format`, `encoding`, `text_column`, `label_column`, `group_column`, `pair_columns`,
-    `node_attributes`, `edge_label`, `label_separator`, `label_from` and `unrelated`.
+    `node_attributes`, `edge_label`, `label_separator`, `label_from`, `unrelated` and `sheet`.
 
     Examples that cannot be used raise an error or, with `on_invalid`, are left out and given to it.
     """
@@ -112,6 +129,15 @@ def examples_in(
         else read_found(content_of(source), name, options, task is not None)
     )
     kernel = None if kernel is None else kernel_from_spec(kernel)
+    if task is not None and (declined := sum(isinstance(item, Declined) for item in found)):
+        note(
+            f"left out {declined:,} records whose `answer` is reject or ignore, since their labels do not hold"
+        )
+        found = [item for item in found if not isinstance(item, Declined)]
+    if options.label_from == "root":
+        found = labelled_by_root(found)
+    elif format == "treebank" and task is None and is_sentiment_treebank(found):
+        note(f"the nodes of these trees have numbers as labels, and are read so. {ROOT_LABELS}")
     found = about_spans(found, options, task is not None, roles_read(kernel) if kernel else ())
     if options.label_separator is not None:
         found = split_labels(found, options.label_separator)
@@ -145,8 +171,12 @@ def read_found(
             else (source.read_bytes(), chosen)
         )
     try:
-        if chosen.format in _IN_FOLDERS and (files := files_in(source)) is not None:
-            found, format = _read_files(files, name, chosen.format, chosen), chosen.format
+        is_open = chosen.format is None and not (isinstance(source, bytes) and binary_format(name, source))
+        files = files_in(source) if chosen.format in _IN_FOLDERS or is_open else None
+        if files is not None and "model.json" in files and "support.jsonl" in files:
+            raise DataFileError("this is a model file, and no data; check the order of the arguments")
+        if files is not None and (format := chosen.format or folder_format(files)):
+            found = _read_files(files, name, format, chosen)
         elif isinstance(source, Path):
             raise DataFileError(
                 f"this is a folder; say what it holds with --format: {', '.join(_IN_FOLDERS)}"
@@ -164,6 +194,11 @@ def _read_file(content: bytes, name: str, chosen: ReadOptions, labelled: bool) -
         raise DataFileError(
             f"a data set in the format {format} is several files; give their folder, or a ZIP of it"
         )
+    content = unpacked(content)
+    if chosen.format not in ("text", "labelled") and (kind := seems_to_be(content)):
+        raise DataFileError(f"this is {kind}; give a data file, such as CSV, .xlsx or JSON Lines")
+    if (format := chosen.format or binary_format(name, content)) and format in _BINARY:
+        return list(_BINARY[format](content, chosen)), format
     text = decoded(content, chosen.encoding)
     format = chosen.format or format_of(name, text, chosen, labelled)
     if format == "code":

@@ -1,7 +1,9 @@
 """From a file's bytes to its text."""
 
+import codecs
 import gzip
 import io
+import re
 import zlib
 
 from hdag_core.errors import InputError, quoted
@@ -38,7 +40,7 @@ def decoded(content: bytes, encoding: str = "utf-8") -> str:
 def decoded_as_it_is(content: bytes, encoding: str) -> str:
     content = unpacked(content)
     announce("reading the file", SECONDS_PER_BYTE * len(content), MEMORY_PER_BYTE * len(content))
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if content.startswith(b"PK\x03\x04"):
         raise DataFileError(
             "this is a workbook or an archive, not text; save the data as CSV, or unpack it. For a ZIP of "
             "graphs or source files, give --format, as in --format tu or --format code"
@@ -47,11 +49,8 @@ def decoded_as_it_is(content: bytes, encoding: str) -> str:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
         lines = (content[: error.start] + b".").splitlines()
-        # cp1252 reads Latin-1 text too, while latin-1 would silently garble Excel's quotes and €.
-        likely = "utf-16" if b"\0" in content[:100] else "cp1252"
         raise DataFileError(
-            f"the byte 0x{content[min(error.start, len(content) - 1)]:02X} is not {encoding}; save the "
-            f"file as UTF-8, or name its encoding, as in --encoding {likely}",
+            f"the byte 0x{content[min(error.start, len(content) - 1)]:02X} is not {encoding}; {_advice(content, encoding)}",
             len(lines),
             len(lines[-1].decode("utf-8", "replace")),
         ) from None
@@ -66,3 +65,20 @@ def decoded_as_it_is(content: bytes, encoding: str) -> str:
             text.count("\n", 0, text.index("\0")) + 1,
         )
     return text
+
+
+def _advice(content: bytes, failed: str) -> str:
+    as_utf8 = content[:1_000_000].decode("utf-8", "replace")
+    wrong = as_utf8.count("\ufffd")
+    right = sum(not letter.isascii() for letter in as_utf8) - wrong
+    if b"\0" in content[:100]:
+        likely = "utf-16"
+    elif wrong and right >= wrong:
+        return "other characters of the file are UTF-8, so correct the stray bytes, and read it as that"
+    else:  # cp1252 reads Latin-1 text too, while latin-1 would silently garble Excel's quotes and €
+        likely = "cp1252" if wrong else "utf-8"
+    if codecs.lookup(likely).name == codecs.lookup(failed).name or (
+        re.search(rb"[\x81\x8d\x8f\x90\x9d]", content) and likely == "cp1252"
+    ):
+        return "save the file as UTF-8, or name the encoding that it was saved in with --encoding"
+    return f"save the file as UTF-8, or name its encoding, as in --encoding {likely}"

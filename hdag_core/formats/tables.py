@@ -11,7 +11,7 @@ from typing import Literal
 
 from hdag_core.errors import quoted
 from hdag_core.formats.examples import DataFileError, Example, Found, ReadOptions, input_at, tried
-from hdag_core.runtime import report
+from hdag_core.runtime import note, report
 from hdag_core.structures.base import NUMBER, nfc
 
 Row = tuple[int, list[str]]  # its first line, and its cells
@@ -27,19 +27,34 @@ TITLE_ROWS = 30  # how far down the header is looked for
 @dataclass(frozen=True)
 class _Layout:
     header: Row | None
-    inputs: tuple[int, ...]  # the text's column, or the question's and the answer's
+    inputs: tuple[int, ...]  # the text's columns, or the question's and the answer's
+    is_pair: bool
     label: int | None
     group: int | None
 
 
 def read_table(text: str, options: ReadOptions) -> Iterator[Found]:
-    delimiter, layout = _find_layout(text, options)
-    header_line, header = layout.header or (0, [])
-    names = [column_name(cell) for cell in header]
-    width, lines = len(header), text.count("\n") + 1
-    for count, (line, cells) in enumerate(_rows(text, delimiter, header_line), 1):
+    top = "".join(islice(io.StringIO(text), TITLE_ROWS * 2))
+    delimiters = "\t,;|" if options.format == "tsv" else ",;\t|"
+    heads = {delimiter: list(islice(_leniently(top, delimiter), TITLE_ROWS)) for delimiter in delimiters}
+    delimiter, layout = _find_layout(heads, options)
+    rows = _rows(text, delimiter, layout.header[0] if layout.header else 0)
+    return _examples(rows, layout, options, f"put text that holds {delimiter!r} in double quotes")
+
+
+def read_rows(rows: list[Row], options: ReadOptions) -> Iterator[Found]:
+    """Of a table whose cells are apart already, as a workbook's are. None of the rows is empty."""
+    _, layout = _find_layout({",": rows[:TITLE_ROWS]}, options)
+    below = [row for row in rows if not layout.header or row[0] > layout.header[0]]
+    return _examples(below, layout, options, "give each column a name")
+
+
+def _examples(rows: list[Row], layout: _Layout, options: ReadOptions, remedy: str) -> Iterator[Found]:
+    header = layout.header[1] if layout.header else []
+    names, width = [column_name(cell) for cell in header], len(header)
+    for count, (line, cells) in enumerate(rows, 1):
         if count % 1000 == 0:
-            report("reading", line, lines)
+            report("reading", count, len(rows))
         if (
             header
             and [column_name(cell) for cell in cells[:1]] == names[:1]
@@ -48,11 +63,7 @@ def read_table(text: str, options: ReadOptions) -> Iterator[Found]:
             continue  # files that were joined repeat the header
         width = width or len(cells)
         if any(cells[width:]):
-            yield DataFileError(
-                f"this row has {len(cells)} cells, and the first has {width}; put text that holds "
-                f"{delimiter!r} in double quotes",
-                line,
-            )
+            yield DataFileError(f"this row has {len(cells)} cells, and the first has {width}; {remedy}", line)
             continue
         found = tried(_example, cells, line, layout, names)
         if options.keeps_fields and isinstance(found, Example):
@@ -78,7 +89,10 @@ def _example(cells: list[str], line: int, layout: _Layout, names: list[str]) -> 
             raise DataFileError(f"the column {name} is empty; fill it in, or remove the row", line)
         return {"tree": cells[column]} if names and names[column] == "tree" else cells[column]
 
-    documents = [document(column) for column in layout.inputs]
+    if len(layout.inputs) > 1 and not layout.is_pair:
+        documents = ["\n".join(filter(None, map(cell, layout.inputs))) or document(layout.inputs[0])]
+    else:
+        documents = [document(column) for column in layout.inputs]
     label, group = cell(layout.label), cell(layout.group)
     if len(documents) == 1:
         try:
@@ -134,12 +148,14 @@ def column_name(cell: str) -> str:
     return " ".join(nfc(cell).casefold().replace("_", " ").split())
 
 
-def _find_layout(text: str, options: ReadOptions) -> tuple[str, _Layout]:
+def _find_layout(heads: dict[str, list[Row]], options: ReadOptions) -> tuple[str, _Layout]:
     """The delimiter and the header: the row near the top that names the most of the wanted columns."""
-    top = "".join(islice(io.StringIO(text), TITLE_ROWS * 2))
-    delimiters = "\t,;|" if options.format == "tsv" else ",;\t|"
-    heads = {delimiter: list(islice(_leniently(top, delimiter), TITLE_ROWS)) for delimiter in delimiters}
-    chosen = [options.text_column, options.label_column, options.group_column, *(options.pair_columns or ())]
+    chosen = [
+        *options.text_columns,
+        options.label_column,
+        options.group_column,
+        *(options.pair_columns or ()),
+    ]
     given = [{column_name(name)} for name in chosen if name and not name.isdecimal()]
     wanted = [*given, set(TEXT_NAMES), set(LABEL_NAMES), {"answer"}]
     candidates: list[tuple[int, int, int, int, str, list[str]]] = []
@@ -152,13 +168,13 @@ def _find_layout(text: str, options: ReadOptions) -> tuple[str, _Layout]:
             if score > 1 or (score and (width > widest or widest < 2 or any(names & name for name in given))):
                 candidates.append((-min(score, 2), line, -score, len(candidates), delimiter, cells))
             widest = max(widest, width)
-    by_number = (options.text_column or "".join(options.pair_columns or ())).isdecimal()
+    by_number = "".join(options.text_columns or options.pair_columns or ()).isdecimal()
     if candidates:
         rank, line, _, _, delimiter, cells = min(candidates)
         if not by_number or rank == -2 or column_name(cells[0]) == "text":
             # One column has no delimiter, so its commas need no quotes.
             return "\t" if len(cells) == 1 else delimiter, _layout((line, cells), options, named=True)
-    delimiter = max(delimiters, key=lambda d: min((len(cells) for _, cells in heads[d]), default=0))
+    delimiter = max(heads, key=lambda d: min((len(cells) for _, cells in heads[d]), default=0))
     return delimiter, _layout(next(iter(heads[delimiter]), (1, [])), options, named=not by_number)
 
 
@@ -197,7 +213,7 @@ def _layout(row: Row, options: ReadOptions, named: bool) -> _Layout:
     if not (pair or options.text_column) and "text" not in names and set(PAIR_NAMES) <= unclaimed:
         pair = PAIR_NAMES
     found = [column(name, (), "--pair-columns") for name in pair] if pair else []
-    inputs = found or [column(options.text_column, TEXT_NAMES, "--text-column")]
+    inputs = found or [column(name, TEXT_NAMES, "--text-column") for name in options.text_columns or [""]]
     if None in inputs:
         raise DataFileError(
             f"no column is called 'text'; the first row has: {listed}. Name it with --text-column or, "
@@ -205,12 +221,18 @@ def _layout(row: Row, options: ReadOptions, named: bool) -> _Layout:
             line,
         )
     if not options.reads_labels:
-        return _Layout(row if named else None, tuple(at for at in inputs if at is not None), None, None)
+        return _Layout(
+            row if named else None, tuple(at for at in inputs if at is not None), bool(pair), None, None
+        )
     label = column(options.label_column, LABEL_NAMES, "--label-column")
     if label in inputs:
         raise DataFileError("one column is both the text and the label; check --label-column", line)
+    if label is not None and not options.label_column and names[label] != LABEL_NAMES[0]:
+        note(f"the column {quoted(cells[label])} is taken for the label; --label-column names another")
     group = column(options.group_column, GROUP_NAMES, "--group-column")
-    return _Layout(row if named else None, tuple(at for at in inputs if at is not None), label, group)
+    return _Layout(
+        row if named else None, tuple(at for at in inputs if at is not None), bool(pair), label, group
+    )
 
 
 def table_bytes(rows: Iterable[Sequence[object]], delimiter: str = ",") -> bytes:

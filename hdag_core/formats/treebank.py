@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterator
 
 from hdag_core.errors import quoted
-from hdag_core.formats.examples import DataFileError, Example, Found, ReadOptions, input_at, numbered_lines
+from hdag_core.formats.examples import (
+    DataFileError,
+    Example,
+    Found,
+    ReadOptions,
+    input_at,
+    numbered_lines,
+    tried,
+)
 
 _BRACKET = re.compile(r"[()]")
 _COMMENT = ("#", "*x*", ";;")  # the second starts the header of a Penn Treebank file
@@ -28,7 +36,7 @@ def read_treebank(text: str, _options: ReadOptions) -> Iterator[Found]:
                         source = "\n".join(
                             [lines[first - 1][offset:], *lines[first : number - 1], line[:done]]
                         )
-                    yield Example(input_at({"tree": source}, first, offset + 1), label or None, line=first)
+                    yield tried(_example, source, label, first, offset + 1)
             elif bracket[0] == ")":
                 fault = "this bracket closes nothing; inside a word, write ) as -RRB-"
                 raise DataFileError(fault, number, bracket.end())
@@ -42,6 +50,10 @@ def read_treebank(text: str, _options: ReadOptions) -> Iterator[Found]:
     if depth:
         fault = "this bracket is never closed; inside a word, write ( as -LRB-"
         raise DataFileError(fault, first, offset + 1)
+
+
+def _example(source: str, label: str, line: int, column: int) -> Example:
+    return Example(input_at({"tree": source}, line, column), label or None, line=line)
 
 
 def _stray(line: str, start: int, number: int) -> DataFileError:

@@ -13,7 +13,7 @@ from hdag_core.specs import Spec
 from hdag_core.structures.base import Structure
 
 # Raise it when a kernel's values are corrected, so that no old value is found again.
-VALUES_VERSION = 2
+VALUES_VERSION = 3
 
 
 def cached_self_kernels(

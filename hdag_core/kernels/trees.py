@@ -71,20 +71,22 @@ class SubtreeKernel(TreeKernel):
     """Counts the whole subtrees that two trees share, each at decay^(its inner nodes)."""
 
     type: Literal["st"] = "st"
+    leaves: StrictBool = Field(default=False, description="Count the shared leaves too.")
 
     cacheable: ClassVar[bool] = False
     fragment_rules = SubtreeShapes
 
     def encode(self, inputs: Sequence[Structure]) -> FeatureBatch:
         forest = self.forest(inputs)
-        weights = np.where(forest.inner > 0, self.decay ** (forest.inner / 2), 0.0)
+        weights = np.where(forest.inner > 0, self.decay ** (forest.inner / 2), self.leaves * self.decay**0.5)
         return FeatureBatch(tallied(forest.starts, forest.subtrees, weights))
 
     def matching(self, inputs: Sequence[Structure]) -> Matching:
         forest = self.forest(inputs)
         keys, nothing = forest.subtrees, np.zeros(len(forest.subtrees))
+        bases = nothing + self.leaves * self.decay
         return Matching(
-            forest, Rule(SUBSET, self.decay), keys, nothing, keys, nothing > 0, np.full(len(keys), -1)
+            forest, Rule(SUBSET, self.decay), keys, bases, keys, nothing > 0, np.full(len(keys), -1)
         )
 
     def named_features(self, structure: Structure, batch: Batch) -> Named | None:

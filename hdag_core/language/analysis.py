@@ -31,7 +31,7 @@ def analyse(inputs: Sequence[Structure], pipeline: str = ENGLISH, reader: str = 
         Parse.from_json,
     )
     return [
-        _with_links(parses[index], texts[index]) if parse is None else parse
+        _as_given(parses[index], texts[index]) if parse is None else parse
         for index, parse in enumerate(given)
     ]
 
@@ -68,7 +68,7 @@ def analysed_once(
     for index, text in texts.items():
         if (key := keys[index]) in text.decoded:
             continue
-        content = (f"{questions[index]}\n" if questions else "") + nfc(text.text)
+        content = (f"{questions[index]}\n" if questions else "") + nfc(text.as_read)
         if key not in text.analyses:
             waiting.setdefault(content, []).append(index)
             continue
@@ -103,7 +103,10 @@ def analysed_once(
     return {index: text.decoded[keys[index]] for index, text in texts.items()}
 
 
-def _with_links(parse: Parse, text: Text) -> Parse:
+def _as_given(parse: Parse, text: Text) -> Parse:
+    """With the text's own quotes and its links."""
+    if text.as_read != text.text:
+        parse = replace(parse, text=nfc(text.text))
     if not text.links or not parse.words:
         return parse
 

@@ -112,12 +112,15 @@ def wordnet_versions() -> dict[str, str]:
         return {}
 
 
-def _mapped(path: Path) -> mmap.mmap:
+def _mapped(path: Path) -> mmap.mmap | bytes:
     with path.open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        lines = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    # A synset starts with its own offset, which is wrong in a copy whose line ends were changed.
+    first = re.search(rb"^(\d{8}) ", lines, re.MULTILINE) if path.stem == "data" else None
+    return lines[:].replace(b"\r\n", b"\n") if first and int(first[1]) != first.start() else lines
 
 
-def _entry(lines: mmap.mmap, word: str) -> list[str]:
+def _entry(lines: mmap.mmap | bytes, word: str) -> list[str]:
     """The fields of the line that starts with the word, by binary search."""
     key = word.encode() + b" "
     low, high = 0, len(lines) if word else 0

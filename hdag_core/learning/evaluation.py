@@ -11,6 +11,7 @@ from hdag_core.engine.arrays import Floats
 from hdag_core.errors import InputError, located, quoted
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
 from hdag_core.learning.auto.trainer import trainer_for
+from hdag_core.learning.class_notes import class_notes
 from hdag_core.learning.folds import Split, splits
 from hdag_core.learning.labels import group_numbers, plain, spelled_as
 from hdag_core.learning.measuring import FoldScores, HeldOut, main_metric, measure, with_thresholds
@@ -21,7 +22,7 @@ from hdag_core.learning.options import EvaluationOptions, MeasuringOptions
 from hdag_core.learning.tasks.base import Goal, checked_cost, task_named
 from hdag_core.learning.training import finished_model
 from hdag_core.options import takes
-from hdag_core.runtime import with_workers
+from hdag_core.runtime import note, with_workers
 from hdag_core.structures.inputs import InputLike, parse_inputs
 
 Scored = tuple[Floats, str]  # decision values, and the method that gave them
@@ -60,6 +61,8 @@ def evaluate(
         structures = parse_inputs(inputs)
     goals = _for_each_cost(labels, groups, options)
     goals[0].check_count(len(structures))
+    for remark in class_notes(goals[0]):
+        note(remark)
     trainer = trainer_for(kernel, structures, options, options["C"])
     tested = None
     if test is not None:

@@ -181,7 +181,7 @@ class Model(ModelData):
         return parts or [(self.kernel, lambda rows: np.zeros((rows.size, len(self.bias))))]
 
     def _scores(self, inputs: Sequence[Structure]) -> Floats:
-        self.kernel.remark_on(inputs)
+        self.kernel.remark_on(inputs := self.as_read(inputs))
         scores = self.bias[None].repeat(len(inputs), axis=0)
         for kernel, scorer in self._parts:
             pending = spans(len(inputs), INPUTS_AT_ONCE)[::-1]

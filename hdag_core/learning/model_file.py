@@ -10,19 +10,20 @@ import orjson
 from pydantic import BaseModel, ConfigDict, StrictInt, ValidationError
 
 from hdag_core.engine.features.vectors import Features
-from hdag_core.errors import InputError, LimitError, ModelFileError, faults
+from hdag_core.errors import InputError, LimitError, ModelFileError, faults, quoted
 from hdag_core.kernels.base import AnyKernel
 from hdag_core.kernels.combinations import term_count
 from hdag_core.learning.calibration import Calibration
 from hdag_core.learning.labels import is_number
-from hdag_core.learning.model_data import ModelData
+from hdag_core.learning.model_data import FORMAT_VERSION, ModelData
 from hdag_core.learning.tasks.base import task_named
 from hdag_core.runtime import announce
+from hdag_core.signatures import OPENED, seems_to_be
 from hdag_core.structures.base import Number, String, Structure
 from hdag_core.structures.inputs import parse_input
 from hdag_core.structures.text import Text
+from hdag_core.structures.tree import empty_labels_allowed
 
-FORMAT_VERSION = 1
 MEMORY_PER_BYTE = 12  # of JSON, once it is validated
 MEMORY_PER_NUMBER_BYTE = 3
 SIZE_SAMPLE = 64  # inputs
@@ -44,7 +45,7 @@ class Header(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
     format: Literal["hdag-model"] = "hdag-model"
-    version: Literal[1] = 1
+    version: Literal[1, 2]
     kernel: AnyKernel
     task: str
     classes: tuple[String, ...] | tuple[StrictInt, ...]
@@ -60,7 +61,7 @@ def write_model(model: ModelData, file: IO[bytes]) -> None:
             name: getattr(model, name)
             for name in ("kernel", "task", "classes", "listed_terms", "calibration", "training")
         }
-        | {"bias": model.bias.tolist()}
+        | {"version": model.format_version, "bias": model.bias.tolist()}
     )
     labels = model.support_labels or [None] * len(model.support)
     members = {
@@ -96,8 +97,14 @@ def entries_as_large_as(support: Sequence[Structure], outputs: int) -> float:
 
 
 def read_model_data(file: IO[bytes]) -> ModelData:
+    file.seek(0)
+    if (kind := seems_to_be(file.read(200))) is not None:
+        raise ModelFileError(f"this is {kind}; {OPENED}")
     try:
         with zipfile.ZipFile(file) as archive:
+            if "model.json" not in (names := archive.namelist()):
+                found = f"this is a ZIP archive of other files, such as {quoted(names[0] if names else '')}"
+                raise ModelFileError(f"{found}; {OPENED}")
             size = sum(
                 member.file_size * (MEMORY_PER_BYTE if "json" in member.filename else MEMORY_PER_NUMBER_BYTE)
                 for member in archive.infolist()
@@ -165,6 +172,7 @@ def _read(archive: zipfile.ZipFile) -> ModelData:
         calibration=header.calibration,
         support_labels=labels,
         training=header.training,
+        format_version=header.version,
     )
 
 
@@ -181,7 +189,9 @@ def _header(document: Any) -> Header:
 def _support(lines: bytes, header: Header) -> tuple[tuple[Structure, ...], tuple[Any, ...]]:
     inputs, labels = [], []
     for line in map(orjson.loads, lines.splitlines()):
-        inputs.append(parse_input(line["input"]))
+        with empty_labels_allowed():
+            structure = parse_input(line["input"])
+        inputs.append(structure.as_in_format_1() if header.version == 1 else structure)
         labels.append(line["label"])
         for text, analyses in zip(inputs[-1].parts(Text), line.get("analyses", ()), strict=False):
             text.analyses.update(analyses)

@@ -34,7 +34,7 @@ class Writing:
         return cls(
             fmean(len(text) ** 2 for text in texts) ** 0.5,
             len(_ENGLISH.findall(seen)) >= 0.01 * len(seen),
-            sum(map(len, _UNSPACED.findall(seen))) > 0.25 * len(seen),
+            inputs[0].given_parse() is None and sum(map(len, _UNSPACED.findall(seen))) > 0.25 * len(seen),
         )
 
     @property

@@ -10,6 +10,7 @@ from hdag_core.errors import InputError, located
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
 from hdag_core.learning.auto.trainer import trainer_for
 from hdag_core.learning.calibration import Calibration
+from hdag_core.learning.class_notes import class_notes
 from hdag_core.learning.folds import splits
 from hdag_core.learning.measuring import FOLDS, HeldOut
 from hdag_core.learning.methods.trainer import Trainer
@@ -17,7 +18,7 @@ from hdag_core.learning.model import Model
 from hdag_core.learning.options import TrainingOptions
 from hdag_core.learning.tasks.base import Goal
 from hdag_core.options import takes
-from hdag_core.runtime import with_workers
+from hdag_core.runtime import note, with_workers
 from hdag_core.structures.inputs import InputLike, parse_inputs
 
 
@@ -50,6 +51,8 @@ def train(
         structures = parse_inputs(inputs)
     goal = Goal.of(labels, options["task"], options["C"], options["class_weight"], groups, options["epsilon"])
     goal.check_count(len(structures))
+    for remark in class_notes(goal):
+        note(remark)
     trainer = trainer_for(kernel, structures, options, options["C"])
     with with_workers(options["workers"]):
         return finished_model(trainer, goal, options["probabilities"], options["folds"])

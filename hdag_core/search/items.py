@@ -17,6 +17,7 @@ from hdag_core.search.database import by_serial, checksum, damaged, loaded, read
 from hdag_core.structures.base import Structure
 from hdag_core.structures.data import data_json
 from hdag_core.structures.inputs import InputLike, parse_input, parse_inputs
+from hdag_core.structures.tree import empty_labels_allowed
 
 Id = str | int
 Data = dict[str, Any] | None
@@ -232,7 +233,8 @@ def inputs_at(connection: Connection, serials: list[int]) -> list[Structure]:
         if checksum(*content) != stored:
             raise damaged("an input does not match its checksum")
         try:
-            inputs[content[0]] = structure = parse_input(loaded(content[1]))
+            with empty_labels_allowed():
+                inputs[content[0]] = structure = parse_input(loaded(content[1]))
             for text, analyses in zip(structure.texts(), loaded(content[2]), strict=True):
                 text.analyses.update(analyses)
         except (ValueError, TypeError) as error:

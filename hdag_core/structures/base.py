@@ -207,6 +207,20 @@ class Structure(BaseModel):
     def as_weighted(self) -> "WeightedShape | None":
         return self.as_graph()
 
+    def as_in_format_1(self) -> "Structure":
+        """As a model of that format reads it: with its quotes as they are written."""
+        return self
+
+    @lazy
+    def keeps_quotes(self) -> bool:
+        return False
+
+    def keeping_quotes(self) -> Self:
+        """A copy that shares no analysis and no cached value with it."""
+        copy = self.checked(self.to_json())
+        copy.__dict__.update(keeps_quotes=True, digest=f"{self.digest}:1")
+        return copy
+
     def with_named_features(self) -> "Structure":
         return self
 
@@ -295,7 +309,7 @@ class Structure(BaseModel):
 
     def passage_with(self, spans: Sequence[Any]) -> "Structure":
         """An input of its own with these spans, which may lack the passages before and after them."""
-        return self.checked({**dict(self), "spans": spans})
+        return self.checked({**self.to_json(), "spans": spans})
 
     def span_words(self) -> list[str]:
         """What each span says."""

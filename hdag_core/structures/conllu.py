@@ -1,6 +1,7 @@
 """Parsed sentences in the CoNLL-U format of Universal Dependencies."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate, product
 from typing import Any, ClassVar, Self
 
@@ -9,11 +10,16 @@ from pydantic import model_validator
 from hdag_core.errors import InputError
 from hdag_core.lazy import lazy
 from hdag_core.structures.base import Size, String, Structure, length_of
-from hdag_core.structures.conllu_lines import Sentence, read_sentences
+from hdag_core.structures.conllu_lines import Sentence, in_ten_columns, read_sentences, unread_columns
+from hdag_core.structures.graph import Graph
 from hdag_core.structures.links import ConlluLink
+from hdag_core.structures.network import Network
+from hdag_core.structures.origin import Origin
 from hdag_core.structures.parse import Parse
+from hdag_core.structures.quotes import TYPOGRAPHIC, with_typed_quotes
 from hdag_core.structures.spans import ConlluSpan
 from hdag_core.structures.text import Text
+from hdag_core.structures.tokens import Tokens
 from hdag_core.structures.treebank import parse_of
 
 
@@ -45,6 +51,10 @@ class Conllu(Structure):
     def sentences(self) -> list[Sentence]:
         return read_sentences(self.conllu)
 
+    @property
+    def notes(self) -> list[str]:
+        return unread_columns(in_ten_columns(self.conllu)[1])
+
     @classmethod
     def sizes(cls, document: dict[str, Any], most_nodes: int) -> Iterator[Size]:
         if isinstance(lines := document["conllu"], str):
@@ -70,10 +80,43 @@ class Conllu(Structure):
         found = (self.words_of(span, parse) for span in self.spans)
         return [parse.text[parse.starts[words[0]] : parse.ends[words[-1]]] for words in found]
 
+    def as_in_format_1(self) -> Structure:
+        differs = TYPOGRAPHIC.search(self.conllu) or "ner=" in self.conllu
+        return self.keeping_quotes() if differs and not self.keeps_quotes else self
+
+    def as_tokens(self) -> Tokens:
+        """Its words in lower case, as a text's are read."""
+        return Tokens(tokens=tuple(map(str.lower, self._parse.words)))
+
+    def as_graph(self) -> Graph:
+        return self.as_tokens().as_graph()
+
+    def as_network(self) -> Network:
+        return self.as_tokens().as_network()
+
+    def as_weighted(self) -> Tokens:
+        return self.as_tokens()
+
+    def weighted_attributes(self) -> list[tuple[str, float]]:
+        return self.as_tokens().weighted_attributes()
+
+    @property
+    def nodes_to_build(self) -> int:
+        return sum(len(sentence.rows) for sentence in self.sentences)
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self._parse)
+
     @lazy
     def _parse(self) -> Parse:
-        return parse_of(self.sentences, self.links)
+        parse = parse_of(self.sentences, self.links, reads_stanza=not self.keeps_quotes)
+        if self.keeps_quotes or not TYPOGRAPHIC.search(self.conllu):
+            return parse
+        words, lemmas = (list(map(with_typed_quotes, column)) for column in (parse.words, parse.lemmas))
+        return replace(parse, words=words, lemmas=lemmas)
 
     @lazy
     def _text(self) -> Text:
-        return Text(text=self._parse.text)
+        text = Text(text=self._parse.text)
+        return text.keeping_quotes() if self.keeps_quotes else text

@@ -8,6 +8,8 @@ from hdag_core.errors import InputError, quoted
 from hdag_core.structures.base import nfc
 from hdag_core.structures.parse import top_down
 
+COLUMNS = ["ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC"]
+_HEADER = re.compile(r"^[\ufeff \t]*#[ \t]*global\.columns[ \t]*=(.*)", re.MULTILINE)
 _ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
 
 
@@ -46,7 +48,38 @@ class Sentence(NamedTuple):
 
 
 def read_sentences(text: str) -> list[Sentence]:
-    return [_sentence(block) for block in _blocks(nfc(text))]
+    return [_sentence(block) for block in _blocks(nfc(in_ten_columns(text)[0]))]
+
+
+def in_ten_columns(text: str) -> tuple[str, list[str]]:
+    """CoNLL-U Plus as plain CoNLL-U, line for line, and the names of the columns that this leaves out."""
+    if not _HEADER.search(text):
+        return text, []
+    lines, names, others = re.split(r"\r\n?|\n", text), COLUMNS, dict[str, None]()
+    words = 0
+    for index, line in enumerate(lines):
+        if header := _HEADER.match(line):
+            names, lines[index] = header[1].upper().split(), "#"
+            others |= dict.fromkeys(name for name in names if name not in COLUMNS)
+            if "FORM" not in names or len(set(names)) < len(names):
+                raise ConlluError("name each column once, and FORM among them", index + 1)
+        elif not line.strip():
+            words = 0
+        elif not line.lstrip("\ufeff \t").startswith("#"):
+            words += 1
+            cells = line.strip(" \t").split("\t") if "\t" in line.strip() else line.split()
+            if len(cells) != len(names):
+                raise ConlluError(
+                    f"{len(cells)} columns, where global.columns names {len(names)}; put tabs between them",
+                    index + 1,
+                )
+            row = {"ID": str(words), **dict(zip(names, cells, strict=True))}
+            lines[index] = "\t".join(row.get(name, "_") for name in COLUMNS)
+    return "\n".join(lines), list(others)
+
+
+def unread_columns(names: list[str]) -> list[str]:
+    return [f"these columns of CoNLL-U Plus are not read: {quoted(' '.join(names), 200)}"] if names else []
 
 
 def _blocks(text: str) -> Iterator[list[tuple[int, str]]]:
@@ -90,7 +123,7 @@ def _sentence(block: list[tuple[int, str]]) -> Sentence:
         if kind and (last < first or first <= covered):
             raise ConlluError(f"the range {columns[0]} runs backwards or overlaps another", number)
         if first > covered:
-            tokens.append(Written(columns[1], last - first + 1, "SpaceAfter=No" not in columns[9]))
+            tokens.append(Written(columns[1], last - first + 1, "SpaceAfter=No" not in columns[9].split("|")))
             covered, range_line = last, number
         if not kind:
             rows.append(_row(columns, number))

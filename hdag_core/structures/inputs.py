@@ -24,6 +24,7 @@ from hdag_core.structures.vector import Vector
 from hdag_core.structures.views import Views
 
 InputLike = Structure | abc.Mapping[str, Any] | str
+_COMMON_WORDS = ("links", "spans", "edges", "directed")
 MOST_NOTES = 5  # about one list of inputs
 
 
@@ -42,20 +43,49 @@ def _any_input() -> TypeAdapter[Structure]:
 add_shapes(Graph, Tokens, Text, Tree, Conllu, Vector, Proposition, Views, Penman, Code)
 
 
-def input_in(record: dict[str, Any]) -> dict[str, Any]:
-    """The part of a record that is its input.
+def input_in(record: dict[str, Any], given: Any = None) -> Any:
+    """The part of a record that is its input, or else the text that is `given` with what belongs to it.
 
-    `links`, `language` and the like are too common as words to be taken for ours beside another shape's key.
+    `links`, `spans` and the like are common words, so they belong to the input only if they have its form.
     """
-    if (key := key_of(record)) is None:
-        return {}
-    rivals = [other for other in SHAPES if other not in (Penman.key, Code.key)]
-    fields = [*SHAPES[key].model_fields, *rivals, "edges"]
-    found = {name: record[name] for name in fields if name in record and name != "links"}
-    spans = found.get("spans")
-    if not (isinstance(spans, list) and all(isinstance(span, dict) and "start" in span for span in spans)):
-        found.pop("spans", None)
-    return found
+    if given is not None and not isinstance(given, str):
+        return given
+    if given is None:
+        record = {name: value for name, value in record.items() if not _is_tokenised_text(record, name)}
+        if (key := key_of(record)) is None:
+            return {}
+        rivals = [other for other in SHAPES if other not in (Penman.key, Code.key)]
+        fields = [name for name in (*SHAPES[key].model_fields, *rivals) if name not in _COMMON_WORDS]
+        document = {name: record[name] for name in fields if name in record}
+    else:
+        key, document = Text.key, {Text.key: given}
+    for name in _COMMON_WORDS:
+        if (value := record.get(name)) is None or value in ([], {}, ""):
+            continue
+        if _has_form(SHAPES[key], name, value):
+            document[name] = value
+        else:
+            note(f"the key {name!r} is not read, since it has no form that belongs to an input of this shape")
+    return document
+
+
+def _is_tokenised_text(record: dict[str, Any], name: str) -> bool:
+    """spaCy and Prodigy put their tokens, as objects with offsets, beside the text."""
+    tokens = record[name] if name == Tokens.key and Text.key in record else None
+    return isinstance(tokens, list) and all(isinstance(token, dict) and "start" in token for token in tokens)
+
+
+def _has_form(shape: type[Structure], name: str, value: Any) -> bool:
+    if name not in shape.model_fields:
+        return False
+    if name == "directed":
+        return isinstance(value, bool)
+    if name == "edges":
+        return True
+    needed = "source" if name == "links" else "start"
+    return isinstance(value, list) and all(
+        isinstance(item, dict) and isinstance(item.get(needed), int | list) for item in value
+    )
 
 
 def parse_input(value: InputLike) -> Structure:

@@ -25,7 +25,13 @@ def is_networkx(value: object) -> bool:
 
 def is_node_link(value: object) -> bool:
     """Whether it is JSON as `networkx.node_link_data` or D3 writes it."""
-    return isinstance(value, dict) and "nodes" in value and ("links" in value or "multigraph" in value)
+    if not (isinstance(value, dict) and "nodes" in value):
+        return False
+    links = value.get("links")
+    return "multigraph" in value or (
+        isinstance(links, list)
+        and (not all(isinstance(link, str) for link in links) if links else "edges" not in value)
+    )
 
 
 @dataclass

@@ -19,6 +19,7 @@ from hdag_core.structures.marks import MARK, Cuts, read_marks
 from hdag_core.structures.network import Network
 from hdag_core.structures.origin import Origin, Worded
 from hdag_core.structures.parse import Parse
+from hdag_core.structures.quotes import TYPOGRAPHIC, with_typed_quotes
 from hdag_core.structures.spans import TextSpan
 from hdag_core.structures.tokens import Tokens
 from hdag_core.structures.tree import looks_like_a_tree
@@ -91,16 +92,25 @@ class Text(Structure):
         """The `analyses` that have been checked, in the form in which they are used."""
         return {}
 
+    @property
+    def as_read(self) -> str:
+        """The text with typed quotes. Its offsets are the text's own."""
+        return self.text if self.keeps_quotes else with_typed_quotes(self.text)
+
+    def as_in_format_1(self) -> Structure:
+        return self.keeping_quotes() if not self.keeps_quotes and TYPOGRAPHIC.search(self.text) else self
+
     def token_spans(self) -> list[tuple[int, int]]:
         """Where each word and punctuation mark starts and ends."""
         # \w leaves out combining marks, without which a Hindi or Thai word falls apart.
         marks = "".join(sorted(letter for letter in set(self.text) if unicodedata.category(letter)[0] == "M"))
         pattern = rf"[\w{marks}]+|\S[{marks}]*" if marks else r"\w+|\S"
-        return [match.span() for match in re.finditer(pattern, self.text)]
+        return [match.span() for match in re.finditer(pattern, self.as_read)]
 
     def words(self) -> list[str]:
         """The lower-cased words and punctuation marks."""
-        return [nfc(self.text[start:end]).lower() for start, end in self.token_spans()]
+        text = self.as_read
+        return [nfc(text[start:end]).lower() for start, end in self.token_spans()]
 
     def as_tokens(self) -> Tokens:
         return Tokens(tokens=tuple(self.words()))

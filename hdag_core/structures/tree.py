@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from itertools import islice, pairwise
 from typing import Annotated, Any, ClassVar, Self
@@ -22,6 +24,7 @@ _NODE = re.compile(r"\(\s*[^\s()]*|[^\s()]+", re.ASCII)
 _UNWRITABLE = re.compile(r"[\s()]", re.ASCII)
 _SPACES = " \t\n\r\f\v"
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"()"))
+_NO_LABEL = re.compile(r"\((?=\s*+[()])", re.ASCII)
 _USUAL_DEPTH = 40
 _WRITABLE = str.maketrans({"(": "-LRB-", ")": "-RRB-", **dict.fromkeys(_SPACES, "\N{NO-BREAK SPACE}")})
 
@@ -32,6 +35,19 @@ class BracketError(InputError):
     def __init__(self, fault: str, line: int, column: int) -> None:
         super().__init__(f"line {line}, column {column}: {fault}", ("tree",))
         self.fault, self.line, self.column = fault, line, column
+
+
+_allows_empty_labels = ContextVar("allows_empty_labels", default=False)
+
+
+@contextmanager
+def empty_labels_allowed() -> Iterator[None]:
+    """For trees that are no new input: those that were stored, and those that are made from them."""
+    token = _allows_empty_labels.set(True)
+    try:
+        yield
+    finally:
+        _allows_empty_labels.reset(token)
 
 
 def _in_brackets(tree: object) -> object:
@@ -64,12 +80,23 @@ class Tree(Structure):
     def _check(self) -> Self:
         if not _plainly_balanced(self.tree):
             _ = self._parsed
+        # Pydantic calls this again for a tree that is put into views.
+        if "is_old" not in self.__dict__ and (offset := _unlabelled(self.tree)) is not None:
+            if not _allows_empty_labels.get():
+                raise _fault_at(
+                    self.tree,
+                    offset,
+                    "this node has no label, as when a parser gives up or leaves a bracket as a word; give it "
+                    "one and, inside a word, write ( as -LRB- and ) as -RRB-",
+                )
+            self.__dict__["is_old"] = True
         return self
 
     @classmethod
     def from_parents(cls, labels: Sequence[str], parents: Sequence[int]) -> Self:
         """The tree whose node i has labels[i] and parents[i] (-1 for the root), siblings in their order."""
-        return cls(tree=write_brackets(*_writable(labels, parents)))
+        with empty_labels_allowed():
+            return cls(tree=write_brackets(*_writable(labels, parents)))
 
     @lazy
     def _parsed(self) -> tuple[list[str], list[int]]:
@@ -143,6 +170,12 @@ class Tree(Structure):
                     covered[node].append(word)
         return TaggedWords(words, covered)
 
+    def without_inner_labels(self) -> Self:
+        inner = set(self.parents)
+        return self.from_parents(
+            ["X" if node in inner else label for node, label in enumerate(self.labels)], self.parents
+        )
+
     def marked(self, marks: Sequence[Sequence[str]]) -> Self:
         """An inner node gets its marks as a prefix."""
         inner = set(self.parents)
@@ -206,6 +239,18 @@ def _plainly_balanced(text: str) -> bool:
     return not inside
 
 
+def _unlabelled(text: str) -> int | None:
+    """Where the first node without a label opens. A treebank's brackets around one tree are no node."""
+    found = [match.start() for match in islice(_NO_LABEL.finditer(text), 2)]
+    if (
+        found
+        and not text[: found[0]].strip()
+        and (_plainly_balanced(text.strip()[1:-1]) or len(_parse(text)[0]) < len(_NODE.findall(text)))
+    ):
+        del found[0]
+    return found[0] if found else None
+
+
 def _parse(text: str) -> tuple[list[str], list[int]]:
     labels: list[str] = []
     parents: list[int] = []
@@ -240,5 +285,8 @@ def _outside_the_tree(piece: str, started: bool) -> str:
 
 
 def _fault(text: str, piece: int, fault: str) -> BracketError:
-    offset = next(islice(_PIECE.finditer(text), piece, None)).start()
+    return _fault_at(text, next(islice(_PIECE.finditer(text), piece, None)).start(), fault)
+
+
+def _fault_at(text: str, offset: int, fault: str) -> BracketError:
     return BracketError(fault, text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))

@@ -10,17 +10,18 @@ from hdag_core.structures.parse import Parse, top_down
 _NOUNS = {"NOUN", "PROPN", "PRON"}
 _MODIFIERS = {"det", "predet", "amod", "nummod", "clf", "compound", "flat", "poss", "nmod:poss"}
 _OF_MODIFIERS = {"advmod", "case"}  # "very" in "a very old dog", and "'s" in "Ann's dog"
-_ENTITY_TAG = re.compile(r"(?:^|\|)NER?=([BILUES])-([^|]+)")
+_ENTITY_TAG = re.compile(r"(?:^|\|)(?:NER?|(ner))=([BILUES])-([^|]+)")  # Stanza writes it in lower case
 
 
-def parse_of(sentences: Sequence[Sentence], links: Sequence[ConlluLink]) -> Parse:
+def parse_of(sentences: Sequence[Sentence], links: Sequence[ConlluLink], reads_stanza: bool) -> Parse:
+    """Models of format 1 were trained without Stanza's entities."""
     rows = [row for sentence in sentences for row in sentence.rows]
     firsts: list[int] = []
     heads: list[int] = []
     entities: list[tuple[int, int, str]] = []
     for sentence in sentences:
         firsts.append(len(heads))
-        entities += _entities([row.misc for row in sentence.rows], len(heads))
+        entities += _entities([row.misc for row in sentence.rows], len(heads), reads_stanza)
         heads += [firsts[-1] + row.head - 1 if row.head else -1 for row in sentence.rows]
     pos = [row.upos for row in rows]
     relations = ["" if row.head is None else (row.relation or "dep") if row.head else "root" for row in rows]
@@ -61,13 +62,13 @@ def _as_written(sentences: Sequence[Sentence]) -> tuple[str, list[int], list[int
     return "".join(pieces).removesuffix(" "), starts, ends
 
 
-def _entities(miscs: list[str], first_word: int) -> list[tuple[int, int, str]]:
+def _entities(miscs: list[str], first_word: int, reads_stanza: bool) -> list[tuple[int, int, str]]:
     """From tags such as NER=B-PER in the MISC column."""
     entities: list[tuple[int, int, str]] = []
     for word, misc in enumerate(miscs, first_word):
-        if match := _ENTITY_TAG.search(misc):
-            continues = match[1] in "ILE" and entities and entities[-1][1:] == (word, match[2])
-            entities.append((entities.pop()[0] if continues else word, word + 1, match[2]))
+        if (match := _ENTITY_TAG.search(misc)) and (reads_stanza or not match[1]):
+            continues = match[2] in "ILE" and entities and entities[-1][1:] == (word, match[3])
+            entities.append((entities.pop()[0] if continues else word, word + 1, match[3]))
     return entities
 
 

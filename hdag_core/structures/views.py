@@ -67,6 +67,17 @@ class Views(Structure):
     def parts(self, shape: type[Part]) -> list[Part]:
         return [part for name in self.views for member in self.members(name) for part in member.parts(shape)]
 
+    def as_in_format_1(self) -> Structure:
+        if all(part.as_in_format_1() is part for part in self.parts(Structure)):
+            return self
+        views = {
+            name: tuple(one.as_in_format_1() for one in view)
+            if isinstance(view, tuple)
+            else view.as_in_format_1()
+            for name, view in self.views.items()
+        }
+        return Views(views=views)
+
     def named_parts(self) -> dict[str, Sequence[Structure]]:
         return {name: self.members(name) for name in self.views}
 

@@ -11,7 +11,7 @@ from platformdirs import user_cache_dir
 
 from hdag_core import Collection, CollectionFileError
 from hdag_core.errors import InputError
-from hdag_core.formats.examples import DataFileError, Example, Found, ReadOptions, tally
+from hdag_core.formats.examples import Example, Found, ReadOptions, note_skipped
 from hdag_core.formats.items import ItemOptions, example_of_item, read_items
 from hdag_core.formats.models import is_svmlight_model, open_model
 from hdag_core.formats.reading import by_line, examples_in, suited_to, usable
@@ -19,6 +19,7 @@ from hdag_core.kernels.base import Kernel
 from hdag_core.learning.model import Model
 from hdag_core.options import Option
 from hdag_core.search.database import SIGNATURE, Database
+from hdag_core.signatures import seems_to_be
 from hdag_core.structures.base import Structure
 from service.cli.terminal import note
 
@@ -91,7 +92,7 @@ def read_data(
     if is_collection(path):
         with open_collection(path) as collection:
             source = [example_of_item(item.id, item.input, item.data, data_options) for item in collection]
-    on_invalid = report_skipped if data_options.skip_invalid else None
+    on_invalid = note_skipped if data_options.skip_invalid else None
     return Data(name, examples_in(source, name, data_options, task, kernel, on_invalid))
 
 
@@ -99,7 +100,7 @@ def read_item_data(path: Path, options: ItemDataOptions, kernel: Kernel) -> Data
     """As `read_data`, with each example's id and data."""
     name, content = _source(path)
     return Data(
-        name, read_items(content, name, kernel, options, report_skipped if options.skip_invalid else None)
+        name, read_items(content, name, kernel, options, note_skipped if options.skip_invalid else None)
     )
 
 
@@ -122,10 +123,6 @@ def is_collection(path: Path) -> bool:
         return file.read(len(SIGNATURE)) == SIGNATURE
 
 
-def report_skipped(faults: list[DataFileError]) -> None:
-    note(f"{faults[0].file}: left out {len(faults)} that cannot be used:\n{tally(faults)}")
-
-
 def load_model(path: Path, encoding: str = "utf-8") -> Model:
     """A model file of ours or of SVM-light-TK."""
     content = path.read_bytes()
@@ -133,7 +130,8 @@ def load_model(path: Path, encoding: str = "utf-8") -> Model:
         model = open_model(content, encoding)
     except InputError as error:
         is_text = content[:100].isascii() and b"\0" not in content[:100] and not is_svmlight_model(content)
-        hint = ". If it is the data, check the order of the arguments" if content and is_text else ""
+        is_data = content and is_text and not seems_to_be(content)
+        hint = ". If it is the data, check the order of the arguments" if is_data else ""
         raise InputError(f"{path}: {error}{hint}") from None
     for difference in model.notes:
         note(difference)

@@ -58,6 +58,7 @@ _TYPED: dict[Any, tuple[Any, Callable[[Any], Any]]] = {
     Costs: (list[str] | None, _costs),
     tuple[str, str] | None: (str | None, _pair),
     tuple[str, ...] | None: (str | None, _names),
+    str | tuple[str, ...] | None: (list[str] | None, tuple),
     float | str | None: (str | None, str),
     Label | None: (str | None, str),
 }

@@ -6,8 +6,11 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Argument, Option
 
+from hdag_core import Kernel
 from hdag_core.errors import InputError, quoted
-from hdag_core.formats.svmlight.data import BLANK, trees_of
+from hdag_core.formats.examples import tried
+from hdag_core.formats.reading import usable
+from hdag_core.formats.svmlight.data import BLANK, as_the_tool_reads, trees_of
 from hdag_core.formats.svmlight.flags import Flags, described_flags, differences, parse_arguments, reads_trees
 from hdag_core.formats.svmlight.learning import learn
 from service.cli import app
@@ -38,7 +41,7 @@ def svm_learn(
     source, output = _paths(names, "TRAIN [MODEL]", 1, "svm_model")
     check_output(output, source)
     with working(workers):
-        data = read_data(source, DataOptions(format="svmlight", encoding=encoding))
+        data = _read(source, encoding)
         with data.by_line():
             model = learn(data.inputs, data.labels, flags)
     with output_file(output) as file:
@@ -70,7 +73,7 @@ def svm_classify(
         model = load_model(model_path, encoding)
         if model.classes not in ((), (-1, 1)):
             raise InputError(f"{model_path}: its classes are not -1 and 1; use hdag classify")
-        data = read_data(source, DataOptions(format="svmlight", encoding=encoding), kernel=model.kernel)
+        data = _read(source, encoding, model.kernel)
         with data.by_line():
             values = model.scores(data.inputs)[:, -1]
     with output_file(output) as file:
@@ -112,4 +115,11 @@ def _measures(truth: np.ndarray, answers: np.ndarray) -> str:
         f"{total} total)\n"
         f"Precision/recall on test set: {precision:.2%}/{recall:.2%}\n"
         f"F1-measure on test set: {2 * hits / max(answers.sum() + truth.sum(), 1):.2%}"
+    )
+
+
+def _read(source: Path, encoding: str, kernel: Kernel | None = None) -> Data:
+    data = read_data(source, DataOptions(format="svmlight", encoding=encoding), kernel=kernel)
+    return Data(
+        data.name, usable([tried(as_the_tool_reads, example) for example in data.examples], data.name, None)
     )

@@ -1,7 +1,6 @@
 """`hdag train`: from a file of labelled examples to a model file."""
 
 import sys
-import unicodedata
 from pathlib import Path
 from typing import Annotated
 
@@ -11,9 +10,8 @@ from hdag_core.errors import quoted
 from hdag_core.learning import training
 from hdag_core.learning.model import Model
 from hdag_core.learning.options import TrainingOptions
-from hdag_core.structures.base import nfc
 from service.cli import app
-from service.cli.files import Data, DataOptions, read_data, stem_of
+from service.cli.files import DataOptions, read_data, stem_of
 from service.cli.options import (
     KernelOption,
     parse_kernel,
@@ -43,26 +41,12 @@ def train(
     with working(options["workers"], data_options.cache_folder):
         chosen = parse_kernel(kernel)
         data = read_data(file, data_options, options["task"], chosen)
-        _note_lookalikes(data)
         with data.by_line():
             model = training.train(data.inputs, data.labels, chosen, groups=data.groups, **options)
         model.save(output)
     note(f"wrote {output}: {_summary(model, len(data.examples))}")
     if report := training_report(model.training):
         print(report, file=sys.stderr)
-
-
-def _note_lookalikes(data: Data) -> None:
-    """Labels are taken as they are written, but `Person` beside `person` is usually a slip."""
-    first: dict[str, str] = {}
-    for example in data.examples:
-        if isinstance(example.label, str):
-            key = unicodedata.normalize("NFKC", example.label).casefold().strip(" .")
-            if nfc(first.setdefault(key, example.label)) != nfc(example.label):
-                labels = f"{quoted(example.label)} and {quoted(first[key])}"
-                fault = example.fault(f"{labels} are two classes; spell them alike for one")
-                note(str(fault.in_file(data.name)))
-                return
 
 
 def _summary(model: Model, examples: int) -> str:

@@ -55,7 +55,9 @@ class WithExamples(Body):
         if self.file:
             options = ReadOptions(**options_in(self.file, ReadOptions))
             with located("file"):
-                read = examples_in(self.file.content(), self.file.name, options, task, kernel)
+                read = examples_in(
+                    self.file.content(), self.file.name, options, task, kernel, self.file.on_invalid
+                )
             with in_file(read, self.file, call.service.settings):
                 yield read
         elif self.collection:
@@ -76,7 +78,11 @@ class WithExamples(Body):
             check(call.service.settings, "items", len(collection), "max_inputs")
             announce("holding the examples", 5e-5 * len(collection), 2.0 * collection.usage().bytes)
             found = [example_of_item(item.id, item.input, item.data, options) for item in collection]
-        return examples_in(found, name, options, task, kernel)
+        try:
+            return examples_in(found, name, options, task, kernel)
+        except InputError as error:
+            error.detail = error.detail.replace("--label-column", "`label_key`")
+            raise
 
 
 def training_arguments(examples: list[Example], call: Call) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from starlette.responses import Response
 from hdag_core.errors import ClusterError, HDAGError, InputError, WorkerError, faults, pointer
 from service.execution.refusals import NO_ROOM, Refusal
 from service.http.replies import json_reply
+from service.http.wording import with_fields
 from service.storage.versions import NotStored
 
 MEDIA_TYPE = "application/problem+json"
@@ -44,11 +45,11 @@ def problem(
     document: dict[str, Any] = {
         "title": responses.get(status, "Error"),
         "status": status,
-        "detail": _fit(detail),
+        "detail": _fit(with_fields(detail)),
     }
     if errors:
         document["errors"] = [
-            {"pointer": _fit(pointer(error.location)), "detail": _fit(error.detail)}
+            {"pointer": _fit(pointer(error.location)), "detail": _fit(with_fields(error.detail))}
             for error in errors[:MOST_FAULTS]
         ]
     return json_reply(document, status, headers, MEDIA_TYPE)

@@ -23,6 +23,7 @@ from hdag_core.options import declared
 from hdag_core.structures.base import Count, String, Structure, expecting
 from hdag_core.structures.inputs import MOST_NOTES
 from service.http.problems import Problem
+from service.http.wording import with_fields
 from service.storage.versions import NAME_PATTERN, check_name
 
 NAME_SCHEMA = {"type": "string", "pattern": NAME_PATTERN}
@@ -86,7 +87,11 @@ def notes_on(inputs: Iterable[Structure]) -> list[str]:
 
 
 def with_notes(notes: list[str], reply: dict[str, Any]) -> dict[str, Any]:
-    return {**reply, "notes": list(dict.fromkeys([*reply.get("notes", ()), *notes]))} if notes else reply
+    return (
+        {**reply, "notes": list(dict.fromkeys([*reply.get("notes", ()), *map(with_fields, notes)]))}
+        if notes
+        else reply
+    )
 
 
 class JobStatus(BaseModel):

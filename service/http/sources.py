@@ -1,14 +1,15 @@
 """A body brings examples or items as a list, or as the text of a file. Errors point into either."""
 
 from base64 import b64decode
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, StrictBool, model_validator
 
 from hdag_core import Example, InputError
 from hdag_core.errors import located
+from hdag_core.formats.examples import DataFileError, note_skipped
 from hdag_core.formats.reading import by_line
 from hdag_core.runtime import announce
 from hdag_core.structures.base import String
@@ -19,14 +20,23 @@ from service.settings import Limits
 
 class FileBody(Body):
     text: String | None = None
-    base64: String | None = Field(None, description="In place of `text`: the bytes of a ZIP or a gzip file.")
+    base64: String | None = Field(
+        None, description="In place of `text`: the bytes of any file, such as a ZIP."
+    )
     name: Annotated[String, Field(max_length=255)] = Field("", description="Its ending tells the format.")
+    skip_invalid: StrictBool = Field(False, description="Leave out what cannot be used, with a note.")
 
     @model_validator(mode="after")
     def _one_content(self) -> Self:
         if (self.text is None) == (self.base64 is None):
             raise InputError("give either `text` or `base64`", ("text",))
+        if self.text is not None and "encoding" in self.model_fields_set:
+            raise InputError("`text` is decoded already; leave this out, or send `base64`", ("encoding",))
         return self
+
+    @property
+    def on_invalid(self) -> Callable[[list[DataFileError]], None] | None:
+        return note_skipped if self.skip_invalid else None
 
     def content(self) -> bytes:
         if (text := self.text) is None:

@@ -46,8 +46,8 @@ def cosine_similarity(vectors, threshold=None, same_tag=False):
     return sigma
 
 
-def st(a, b, decay=0.4):
-    return over_pairs(lambda x, y: decay ** inner_nodes(x) if x[1] and x == y else 0.0, a, b)
+def st(a, b, decay=0.4, leaves=False):
+    return over_pairs(lambda x, y: (decay ** inner_nodes(x) if x[1] else decay * leaves) * (x == y), a, b)
 
 
 def sst(a, b, decay=0.4, leaves=False, null_label=None, sigma=None):

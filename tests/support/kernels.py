@@ -39,6 +39,7 @@ CASES = {
     "wl with assignment on fractions": ("network", {"type": "wl", "assignment": True, "edge_labels": False}),
     "shortest-path": ("network", "shortest-path"),
     "st": ("tree", "st"),
+    "st with leaves": ("tree", {"type": "st", "leaves": True}),
     "sst": ("tree", "sst"),
     "sst with leaves": ("tree", {"type": "sst", "leaves": True}),
     "sst with a null label": ("tree", {"type": "sst", "null_label": "c"}),

@@ -18,7 +18,7 @@ from hdag_core.formats.examples import (
     tried,
 )
 from hdag_core.structures.base import Structure
-from hdag_core.structures.tree import Tree
+from hdag_core.structures.tree import Tree, empty_labels_allowed
 from hdag_core.structures.vector import Vector
 
 # In this format `(A a b)` has one leaf and `( (S a))` has a root. Our trees show both with this sign.
@@ -42,7 +42,9 @@ def read_svmlight(text: str, _options: ReadOptions) -> Iterator[Found]:
 def read_example(line: str, number: int) -> Example:
     head = _TARGET.match(line)
     assert head is not None
-    target = number_at(head[1], "the target", number, head.start(1) + 1)
+    # Several classes are whole numbers with commas between them.
+    targets = head[1].split(",") if re.fullmatch(r"\d+(,\d+)+", head[1]) else [head[1]]
+    labels = [_target(written, number, head.start(1) + 1) for written in targets]
     query = _QUERY.match(line, head.end())
     at = (query or head).end()
     trees: list[Structure] = []
@@ -51,8 +53,23 @@ def read_example(line: str, number: int) -> Example:
         _refuse_markers(line, at, forest, number, "before the first |BT|")
         trees, at = _forest(line, forest, number)
     views = input_at({"views": {"trees": trees, "vectors": _vectors(line, at, number)}}, number)
-    label = int(target) if target.is_integer() and abs(target) < 2**53 else target
-    return Example(views, label, query[1] if query else None, number)
+    return Example(views, labels if len(labels) > 1 else labels[0], query[1] if query else None, number)
+
+
+def _target(written: str, line: int, column: int) -> int | float:
+    target = number_at(written, "the target", line, column)
+    return int(target) if target.is_integer() and abs(target) < 2**53 else target
+
+
+def as_the_tool_reads(example: Example) -> Example:
+    """Refuses what other programs write in this format, and SVM-light-TK does not take."""
+    if isinstance(example.label, list):
+        raise example.fault(
+            "the target is no one number; write a decimal point, or use hdag train --task multilabel"
+        )
+    if any("0" in vector for vector in vectors_of(example.input)):
+        raise example.fault("features are numbered from 1; add 1 to every index, or use hdag train")
+    return example
 
 
 def _forest(line: str, start: int, number: int) -> tuple[list[Structure], int]:
@@ -82,12 +99,13 @@ def _refuse_markers(line: str, start: int, stop: int, number: int, where: str, a
 def _tree(source: str, line: int, column: int) -> Structure:
     marked = _NO_LABEL.sub("(" + BLANK, source)
     marked = _SEVERAL_WORDS.sub(lambda words: words[1] + _SPACE.sub(BLANK, words[2]), marked)
-    if marked != source:
-        input_at({"tree": source}, line, column)  # so that a fault has its column in the file
-    try:
-        return input_at({"tree": marked.strip()}, line)
-    except DataFileError:
-        return input_at({"tree": source}, line, column)
+    with empty_labels_allowed():
+        if marked != source:
+            input_at({"tree": source}, line, column)  # so that a fault has its column in the file
+        try:
+            return input_at({"tree": marked.strip()}, line)
+        except DataFileError:
+            return input_at({"tree": source}, line, column)
 
 
 def _vectors(line: str, start: int, number: int) -> list[Structure]:
@@ -107,9 +125,7 @@ def _vectors(line: str, start: int, number: int) -> list[Structure]:
             remedy = "; trees go between |BT| and |ET|" if "(" in line[start:] else ""
             fault = f"expected index:value, |BV| or |EV|, and found {quoted(piece[0])}{remedy}"
             raise DataFileError(fault, number, column)
-        name = index.lstrip("0")
-        if not name:
-            raise DataFileError("features are numbered from 1; add 1 to every index", number, column)
+        name = index.lstrip("0") or "0"  # scikit-learn counts from 0
         if name in vectors[-1]:
             raise DataFileError(f"one vector has the feature {name[:20]} twice; keep one", number, column)
         vectors[-1][name] = number_at(value, "the value", number, column + len(index) + 1)

@@ -7,7 +7,7 @@ import numpy as np
 from hdag_core.engine.arrays import Floats
 from hdag_core.errors import InputError, quoted
 from hdag_core.formats.examples import DataFileError, number_at, numbered_lines
-from hdag_core.formats.svmlight.data import read_example, vectors_of, write_example
+from hdag_core.formats.svmlight.data import as_the_tool_reads, read_example, vectors_of, write_example
 from hdag_core.formats.svmlight.flags import Flags, completed, differences, flag_value, kernel_of
 from hdag_core.learning.model import Model
 from hdag_core.structures.base import Structure
@@ -90,7 +90,7 @@ def read_svmlight_model(text: str) -> SVMLightModel:
     # A line that is cut after a tree or a feature would still be read.
     if rest and not text.rstrip(" ").endswith(("\n", "|EV|" if "|EV|" in text else "|ET|")):
         raise DataFileError("the last line is cut short; copy the file again", rest[-1][0])
-    support = [read_example(line, number) for number, line in rest]
+    support = [as_the_tool_reads(read_example(line, number)) for number, line in rest]
     coefficients = np.array([example.label for example in support], np.float64)
     inputs = tuple(example.input for example in support)
     return SVMLightModel(completed(given), inputs, coefficients, threshold, int(min(max(examples, 0), 2**53)))

@@ -170,10 +170,10 @@ class SubtreeShapes(PlainShapes):
     slack = 1.0
 
     def key(self, node: int) -> Hashable | None:
-        return int(self.matching.groups[node]) if self.inner[node] else None
+        return int(self.matching.groups[node]) if self.inner[node] or self.matching.bases[node] else None
 
     def entering(self, step: Step) -> float:
-        return self.rule.decay ** self.inner[step.node]
+        return self.rule.decay ** max(self.inner[step.node], 1)
 
     def may_add(self, size: int, siblings: int) -> bool:
         return False
@@ -200,7 +200,7 @@ class SubtreeShapes(PlainShapes):
         announce("naming subtrees", 1e-6 * nodes, 100 * nodes)
         features: dict[int, Description] = {}
         for node, key in enumerate(self.matching.groups.tolist()):
-            if self.inner[node]:
+            if self.keys[node] is not None:
                 if key not in features:
                     features[key] = self.text([Step(-1, node)]), []
                 features[key][1].extend(map(str, self.shown(node)))

@@ -60,7 +60,7 @@ def _for_text(inputs: Sequence[Structure], writing: Writing, holds_matrix: bool)
         yield "words and pairs", counted("words")
     yield "characters", counted("characters")
     is_parsed = inputs[0].given_parse() is not None
-    if not (writing.lacks_spaces or writing.is_documents or is_parsed):
+    if not (writing.lacks_spaces or writing.is_documents):
         yield "words in order", {"type": "sequence", "max_size": 2}
     seconds = SECONDS_A_CHARACTER * writing.length * len(inputs)
     for model in [MINI_LM] if writing.is_english else [MULTILINGUAL, MINI_LM]:

@@ -94,7 +94,7 @@ class CharactersMapping(NgramMapping):
     cost = 2e-7, 30.0
 
     def units(self, text: Text) -> str:
-        return nfc(" ".join(text.text.lower().split()))
+        return nfc(" ".join(text.as_read.lower().split()))
 
     def numbered(self, units: list[Sequence[str]]) -> Ints:
         return np.frombuffer("".join(map(str, units)).encode("utf-32-le"), "<u4").astype(np.int64)

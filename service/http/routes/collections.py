@@ -73,7 +73,7 @@ class WithItems(Body):
         if self.file:
             options = ItemOptions(**options_in(self.file, ItemOptions))
             with located("file"), noting() as notes:
-                found = read_items(self.file.content(), self.file.name, kernel, options)
+                found = read_items(self.file.content(), self.file.name, kernel, options, self.file.on_invalid)
             with in_file(found, self.file, call.service.settings):
                 yield new_items(*item_columns(found)), notes
         else:

@@ -16,6 +16,7 @@ from service.http.computation import TheCall, computation
 from service.http.labelled import WithExamples, training_arguments
 from service.http.routes.models import PROMOTE, ModelSummary, created
 from service.http.schemas import BodyWithKernel, ModelName, WithNotes, examples, options_in, with_options
+from service.http.wording import with_fields
 
 router = APIRouter(tags=["Models"])
 
@@ -47,7 +48,7 @@ def train_model(body: TrainBody, call: TheCall) -> Any:
             kernel=body.kernel, **training_arguments(read, call), **options_in(body, TrainingOptions)
         )
     if call.notes:  # the model has those about its matrix, and not those about its examples
-        model = replace(model, training={**model.training, "notes": list(call.notes)})
+        model = replace(model, training={**model.training, "notes": list(map(with_fields, call.notes))})
     return created(body.name, model, call, body.promote)
 
 
