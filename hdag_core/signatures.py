@@ -19,7 +19,7 @@ _KINDS = {
     rb"\{\\rtf": "a rich text document",
     rb"\xd0\xcf\x11\xe0": "a workbook or a document of Microsoft Office's old format",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "a picture",
-    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "compressed by another method than gzip or ZIP",
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a": "packed by a method other than gzip or ZIP",
     rb"version https://git-lfs": "a pointer of Git LFS, and not the file that it stands for",
 }
 

@@ -70,8 +70,8 @@ class ReadOptions:
     text_column: Annotated[
         String | tuple[String, ...] | None,
         Option(
-            "The column, JSON key or KeLP part that holds the input, if it has none of the usual names. The texts "
-            "of several are joined.",
+            "The column, JSON key or KeLP part that holds the input, if it has none of the usual names. "
+            "The texts of several are joined.",
             metavar="NAME",
         ),
     ] = None

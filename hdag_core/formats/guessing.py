@@ -103,7 +103,8 @@ def binary_format(name: str, content: bytes) -> Format | None:
         return "parquet"
     if content.startswith(b"PK\x03\x04") and b"xl/workbook.xml" in content:
         return "xlsx"
-    return format if (format := format_by_name(name)) in ("xlsx", "parquet") else None
+    by_name = format_by_name(name)
+    return by_name if by_name in ("xlsx", "parquet") else None
 
 
 def folder_format(names: Collection[str]) -> Format | None:

@@ -62,7 +62,7 @@ def _example(line: str, number: int, options: ReadOptions) -> Example:
 
 
 def _label(written: list[str], line: int, chosen: str | None) -> str | float | None:
-    """A numeric target is `name:value`. Several classes are one here, unless a separator splits them again."""
+    """A numeric target is `name:value`. Several classes are one, unless a separator splits them again."""
     pairs = [label.rpartition(":") for label in written]
     targets = {name: value for name, _, value in pairs if name and NUMBER.fullmatch(value)}
     if chosen in targets or (len(written) == len(targets) == 1 and not chosen):
@@ -74,9 +74,7 @@ def _label(written: list[str], line: int, chosen: str | None) -> str | float | N
         names = ", ".join(map(quoted, list(targets)[:20]))
         raise DataFileError(f"this line has the targets {names}; choose one with --label-column", line)
     if targets:
-        note(
-            "the classes are read, and not the numeric targets beside them; --label-column chooses one of those"
-        )
+        note("the classes are read, and not the numeric targets beside them; --label-column chooses one")
     return " ".join(classes) or None
 
 

@@ -13,7 +13,9 @@ _CONVERT = "convert it to CSV or JSON Lines"
 _BY_NUMBER = "name its columns, as in --text-column 2 --label-column 1"
 _MARKUP = {
     r"\s*<(?:[?!]\w|!--|(?!e\d+>)[A-Za-z][\w:.-]*(?:\s[^<>]*)?>\s*(?:\n|<))": "XML or HTML",
-    r"\s*(?:%YAML|---[ \t]*\n[\w-]+[: ]|(?:#.*\n|[\w-]+: .*\n|\n){0,50}[\w-]+:[ \t]*[|>]?\n+(?: +\S|- )|- [\w-]+: .*\n +[\w-]+:)": "YAML",
+    r"\s*(?:%YAML|---[ \t]*\n[\w-]+[: ]"
+    r"|(?:#.*\n|[\w-]+: .*\n|\n){0,50}[\w-]+:[ \t]*[|>]?\n+(?: +\S|- )"
+    r"|- [\w-]+: .*\n +[\w-]+:)": "YAML",
     r"(?:%.*\n|\s)*+@(?i:relation)\s": "Weka's ARFF",
     r"\s*## ?intent:": "Rasa's old Markdown",
     r"(?:[#;].*\n|\s)*+\[+[\w. -]+\]+\n+[\w.-]+ *=": "a file of settings",

@@ -130,9 +130,7 @@ def examples_in(
     )
     kernel = None if kernel is None else kernel_from_spec(kernel)
     if task is not None and (declined := sum(isinstance(item, Declined) for item in found)):
-        note(
-            f"left out {declined:,} records whose `answer` is reject or ignore, since their labels do not hold"
-        )
+        note(f"left out {declined:,} records whose `answer` is reject or ignore, as their labels do not hold")
         found = [item for item in found if not isinstance(item, Declined)]
     if options.label_from == "root":
         found = labelled_by_root(found)

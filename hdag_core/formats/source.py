@@ -49,8 +49,9 @@ def decoded_as_it_is(content: bytes, encoding: str) -> str:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
         lines = (content[: error.start] + b".").splitlines()
+        byte = content[min(error.start, len(content) - 1)]
         raise DataFileError(
-            f"the byte 0x{content[min(error.start, len(content) - 1)]:02X} is not {encoding}; {_advice(content, encoding)}",
+            f"the byte 0x{byte:02X} is not {encoding}; {_advice(content, encoding)}",
             len(lines),
             len(lines[-1].decode("utf-8", "replace")),
         ) from None

@@ -16,8 +16,8 @@ def class_notes(goal: Goal) -> Iterator[str]:
     classes = list(map(str, goal.classes))
     if len(goal) >= FEWEST and len(classes) > 0.8 * len(goal) and goal.task.exclusive:
         yield (
-            f"{len(goal):,} examples have {len(classes):,} classes, so nearly each has its own; the labels may be "
-            "ids, texts or measurements, so check which column they come from"
+            f"{len(goal):,} examples have {len(classes):,} classes, so nearly each has its own; the labels "
+            "may be ids, texts or measurements, so check which column they come from"
         )
     first: dict[str, str] = {}
     for label in classes:
@@ -27,13 +27,13 @@ def class_notes(goal: Goal) -> Iterator[str]:
             break
     if listed := _first_list(classes):
         yield (
-            f"the class {quoted(listed)} looks like several; to learn several labels for an example, give --task "
-            "multilabel and, for a file, --label-separator"
+            f"the class {quoted(listed)} looks like several; to learn several labels for an example, "
+            "give --task multilabel and, for a file, --label-separator"
         )
     elif goal.task.exclusive and _are_measurements(classes):
         yield (
-            f"the {len(classes):,} classes are all numbers, such as {quoted(classes[-1])}; to learn a quantity, give "
-            "--task regression"
+            f"the {len(classes):,} classes are all numbers, such as {quoted(classes[-1])}; to learn a "
+            "quantity, give --task regression"
         )
 
 

@@ -86,8 +86,8 @@ class Tree(Structure):
                 raise _fault_at(
                     self.tree,
                     offset,
-                    "this node has no label, as when a parser gives up or leaves a bracket as a word; give it "
-                    "one and, inside a word, write ( as -LRB- and ) as -RRB-",
+                    "this node has no label, as when a parser gives up or leaves a bracket as a word; "
+                    "give it one and, inside a word, write ( as -LRB- and ) as -RRB-",
                 )
             self.__dict__["is_old"] = True
         return self

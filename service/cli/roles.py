@@ -11,6 +11,7 @@ import typer
 from typer import Argument, Option
 
 from hdag_core.errors import InputError, quoted
+from hdag_core.formats.examples import note_skipped
 from hdag_core.formats.propbank import Annotation
 from hdag_core.roles.annotations import read_annotations
 from hdag_core.roles.labeller import COST, RoleLabeller
@@ -18,7 +19,6 @@ from hdag_core.roles.scoring import argument_scores
 from hdag_core.structures.base import nfc
 from hdag_core.structures.proposition import Proposition
 from service.cli import app
-from service.cli.files import report_skipped
 from service.cli.options import WorkersOption, parse_kernel
 from service.cli.terminal import note, working
 
@@ -129,7 +129,7 @@ def evaluate(
 
 def _read(file: Path, encoding: str, skip_invalid: bool, with_roles: bool = True) -> list[Annotation]:
     source, name = (sys.stdin.buffer.read(), "standard input") if str(file) == "-" else (file, "")
-    on_invalid = report_skipped if skip_invalid else None
+    on_invalid = note_skipped if skip_invalid else None
     return read_annotations(source, name, encoding=encoding, with_roles=with_roles, on_invalid=on_invalid)
 
 

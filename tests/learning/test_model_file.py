@@ -77,7 +77,7 @@ def header_with(**changes):
 @pytest.mark.parametrize(
     ("name", "change", "words"),
     [
-        (*header_with(version=2), "upgrade hdag"),
+        (*header_with(version=FORMAT_VERSION + 1), "upgrade hdag"),
         (*header_with(version="one"), "not a usable"),
         (*header_with(format="other"), "format"),
         (*header_with(kernel="nothing"), "unknown kernel"),
