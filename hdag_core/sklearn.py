@@ -94,7 +94,7 @@ class _WithKernel(BaseEstimator):  # type: ignore[misc]
 @dataclass(eq=False, repr=False, kw_only=True)
 class _Trained(_WithKernel):
     kernel: KernelLike = field(default=None, kw_only=False)
-    C: float = _DEFAULTS["C"]
+    C: float = float(_DEFAULTS["C"])  # scikit-learn asks for a plain number, so `auto` keeps it
     method: Method = _DEFAULTS["method"]
     memory: float | str | None = _DEFAULTS["memory"]
     workers: int | None = _DEFAULTS["workers"]

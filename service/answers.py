@@ -18,6 +18,7 @@ from service.explanations import evidence_json
 @dataclass(frozen=True, kw_only=True)
 class AnswerOptions(Cut):
     explain: Annotated[StrictBool, Option("Add the evidence for and against each answer.")] = False
+    shares: Annotated[StrictBool, Option("Explain, and add each node's part of the score.")] = False
     min_size: Annotated[
         Count, Option("An explanation lists no features of fewer nodes.", metavar="N", least=1)
     ] = 1
@@ -28,7 +29,11 @@ def answers_json(
     model: Model, inputs: Sequence[Structure], options: AnswerOptions, groups: Sequence[Any] = ()
 ) -> list[Answer]:
     def answer(asked: Sequence[Structure]) -> list[Answer]:
-        explanations = evidence_json(model, asked, min_size=options.min_size) if options.explain else []
+        explanations = (
+            evidence_json(model, asked, min_size=options.min_size, shares=options.shares)
+            if options.explain or options.shares
+            else []
+        )
         answers = model.answers(asked, () if options.all_pairs else groups, options)
         for own, explanation in zip(answers, explanations, strict=False):
             own["explanation"] = explanation

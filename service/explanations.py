@@ -10,7 +10,11 @@ from hdag_core.structures.base import Structure
 
 
 def term_json(term: Term, draw: bool = False) -> dict[str, Any]:
-    fields = {name: value for name, value in vars(term).items() if name not in ("inputs", "kernel")}
+    fields = {
+        name: value
+        for name, value in vars(term).items()
+        if name not in ("inputs", "kernel") and value is not None
+    }
     if draw:
         fields["drawings"] = {side: term.kernel.drawing(seen) for side, seen in term.inputs.items()}
     return fields
@@ -31,7 +35,7 @@ def hit_json(hit: Hit) -> dict[str, Any]:
 
 
 def evidence_json(
-    model: Model, inputs: Sequence[Structure], top: int = 10, min_size: int = 1
+    model: Model, inputs: Sequence[Structure], top: int = 10, min_size: int = 1, shares: bool = False
 ) -> list[dict[str, Any]]:
     announce("writing the reply", 1e-4 * len(inputs), 3e4 * len(inputs))
     return [
@@ -43,7 +47,7 @@ def evidence_json(
             "terms": [term_json(term) for term in found.terms],
             "neighbors": [vars(near) | {"input": near.input.to_json()} for near in found.neighbors],
         }
-        for found in evidence(model, inputs, top, min_size)
+        for found in evidence(model, inputs, top, min_size, shares)
     ]
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from hdag_core import Collection, InputError, explain, kernel_from_spec
+from hdag_core import Collection, InputError, evidence, explain, kernel_from_spec, train
 from hdag_core.engine.batch import matrix
 from hdag_core.kernels.base import KERNELS
 from hdag_core.structures.inputs import parse_inputs
@@ -39,6 +39,7 @@ def warm_up() -> None:
     for weight in (1, 0.5):  # whole weights are listed, and others are not
         _exercise({"type": "wl", "assignment": True}, [{"tokens": [{"a": weight}, "b"]}, {"tokens": ["a"]}])
     _exercise("shortest-path", [{"tokens": ["a", "b"] * 200}] * 2)  # large enough to be estimated
+    evidence(train(_SHAPES[1][:2], ["a", "b"], method="linear"), _SHAPES[1][:1], shares=True)
     with (
         suppress(OSError),
         TemporaryDirectory() as folder,
@@ -52,7 +53,7 @@ def warm_up() -> None:
 def _exercise(spec: Any, inputs: list[Any]) -> None:
     kernel, structures = kernel_from_spec(spec), parse_inputs(inputs)
     kernel(*structures[:2])
-    explain(structures[0], structures[1], kernel)
+    explain(structures[0], structures[1], kernel, shares=True)
     many, one = kernel.read(structures), kernel.read(structures[:1])
     matrix(many, many)
     matrix(one, many)

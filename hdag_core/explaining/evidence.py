@@ -62,10 +62,12 @@ class Weighted:
     path: tuple[int, ...]
 
 
-def evidence(model: Model, inputs: Iterable[InputLike], top: int = 10, min_size: int = 1) -> list[Evidence]:
+def evidence(
+    model: Model, inputs: Iterable[InputLike], top: int = 10, min_size: int = 1, shares: bool = False
+) -> list[Evidence]:
     """For each input, the `top` substructures for its predicted label (or value), and the `top` against.
 
-    Those smaller than `min_size` are not listed.
+    Those smaller than `min_size` are not listed. With `shares`, a term also says what each node adds.
     """
     wanted = Wanted(checked_top(top), checked_min_size(min_size))
     with located("inputs"):
@@ -76,7 +78,7 @@ def evidence(model: Model, inputs: Iterable[InputLike], top: int = 10, min_size:
     for index, (structure, neighbors) in enumerate(zip(structures, known.neighbors(structures), strict=True)):
         report("explaining", index, len(structures))
         output = int(scores[index].argmax())
-        findings = known.findings(structure, output, wanted)
+        findings = known.findings(structure, output, wanted, shares)
         supporting = largest([item for item in findings.features if item.contribution > 0], top)
         opposing = largest([item for item in findings.features if item.contribution < 0], top)
         score, bias = float(scores[index, output]), float(model.bias[output])
@@ -168,7 +170,7 @@ class _Knowledge:
             for row in zip(indexes.tolist(), values.tolist(), strict=True)
         ]
 
-    def findings(self, structure: Structure, output: int, wanted: Wanted) -> Findings:
+    def findings(self, structure: Structure, output: int, wanted: Wanted, by_node: bool) -> Findings:
         findings = Findings()
         for part in self.parts:
             for leaf in filter(part.knows, leaves(part.kernel, [structure]).values()):
@@ -179,8 +181,17 @@ class _Knowledge:
                     continue
                 for member, share in enumerate(shares):
                     one = leaf.only(member)
+                    found, parts = (
+                        witness.shared(one, output, wanted),
+                        witness.by_node(one, output) if by_node else None,
+                    )
                     findings.add(
-                        {"input": one}, path, share, witness.shared(one, output, wanted), one.scales[0]
+                        {"input": one},
+                        path,
+                        share,
+                        found,
+                        one.scales[0],
+                        None if parts is None else {"input": parts},
                     )
         return findings
 

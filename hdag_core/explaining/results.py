@@ -7,6 +7,7 @@ from hdag_core.errors import InputError, quoted
 from hdag_core.explaining.leaves import Leaf
 from hdag_core.explaining.substructures import Shared
 from hdag_core.kernels.base import Kernel
+from hdag_core.kernels.naming.names import Shares
 from hdag_core.structures.base import Structure
 
 # More pairs of list members than this are reported as one term, without features.
@@ -25,6 +26,9 @@ class Term:
     texts: dict[str, str]  # what its features' spans point into, on the sides made from text
     inputs: dict[str, Structure] = field(repr=False)  # as it saw them, after its mappings
     kernel: Kernel = field(repr=False)
+    # If they were asked for and the kernel has them: on each side, the nodes' parts of `share`, by id.
+    shares: dict[str, Shares] | None = None
+    spans: dict[str, dict[str, tuple[int, int]]] | None = None  # of those nodes, on the sides made from text
 
 
 @dataclass(frozen=True)
@@ -49,11 +53,22 @@ class Findings:
         share: float,
         found: list[Shared] | None,
         scale: float = 1.0,
+        shares: dict[str, Shares] | None = None,
     ) -> None:
         """One term. `found` is None if it has no features to name: then it is one item itself."""
         leaf = next(iter(sides.values()))
         inputs = {side: part.members[0] for side, part in sides.items() if len(part.members) == 1}
         anchors = {side: known for side, member in inputs.items() if (known := member.anchors())}
+        places = None
+        if shares is not None:
+            shares = {
+                side: {node: float(part * scale) for node, part in own.items() if part * scale}
+                for side, own in shares.items()
+            }
+            places = {
+                side: {node: known.spans[node] for node in shares[side] if node in known.spans}
+                for side, known in anchors.items()
+            }
         if found is None:
             found, scale = [Shared(f"({leaf.kernel.type} kernel)", share, [], [])], 1.0
         for item in found:
@@ -68,7 +83,18 @@ class Findings:
         views = {side: sides[side].views[0] for side in inputs if sides[side].views[0]}
         texts = {side: known.text for side, known in anchors.items()}
         self.terms.append(
-            Term(leaf.kernel.type, path, leaf.mappings, float(share), views, texts, inputs, leaf.kernel)
+            Term(
+                leaf.kernel.type,
+                path,
+                leaf.mappings,
+                float(share),
+                views,
+                texts,
+                inputs,
+                leaf.kernel,
+                shares,
+                places,
+            )
         )
 
 

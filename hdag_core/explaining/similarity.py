@@ -19,6 +19,7 @@ from hdag_core.explaining.results import (
     checked_top,
     largest,
 )
+from hdag_core.explaining.shares import pair_shares
 from hdag_core.explaining.substructures import Shared, Wanted, strongest_entries
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
 from hdag_core.runtime import announce, keep_going, report
@@ -38,12 +39,22 @@ class Explanation:
 
 
 def explain(
-    a: InputLike, b: InputLike, kernel: KernelLike = None, top: int = 20, min_size: int = 1
+    a: InputLike,
+    b: InputLike,
+    kernel: KernelLike = None,
+    top: int = 20,
+    min_size: int = 1,
+    shares: bool = False,
 ) -> Explanation:
     """The `top` substructures that contribute most to the kernel's value, of those with `min_size` or more.
 
     >>> [(f.feature, round(f.contribution, 2)) for f in explain("who won", "who has won", top=3).features]
     [('who', 0.23), ('won', 0.23), ('who, won', 0.12)]
+
+    With `shares`, a term also says what part of the value each node has.
+
+    >>> explain("x y z", "x y", {"type": "hdag", "normalize": False}, shares=True).terms[0].shares["a"]
+    {'0': 1.5, '1': 1.5}
     """
     wanted = Wanted(checked_top(top), checked_min_size(min_size))
     with located("kernel"):
@@ -64,9 +75,8 @@ def explain(
         for x, y in product(firsts, seconds):
             report("explaining", len(findings.terms), len(mine) * MOST_MEMBERS)
             scale = x.scales[0] * y.scales[0]
-            findings.add(
-                {"a": x, "b": y}, x.path, scale * matrix(x.raw, y.raw)[0, 0], _shared(x, y, wanted), scale
-            )
+            share, found = scale * matrix(x.raw, y.raw)[0, 0], _shared(x, y, wanted)
+            findings.add({"a": x, "b": y}, x.path, share, found, scale, pair_shares(x, y) if shares else None)
     value = math.fsum(term.share for term in findings.terms)
     features = largest(findings.features, top)
     return Explanation(value, features, value - math.fsum(f.contribution for f in features), findings.terms)
@@ -79,7 +89,7 @@ def _shared(x: Leaf, y: Leaf, wanted: Wanted) -> list[Shared] | None:
     if mine is None or theirs is None:
         return None
     keys = mine.features.keys
-    contributions = mine.merged(mine.met(np.arange(len(keys)), theirs.features.weights_of(keys)))
+    contributions = mine.merged(mine.against(theirs))
     found = []
     for place in strongest_entries(mine, np.abs(contributions), wanted):
         keep_going("explaining")

@@ -13,8 +13,9 @@ from hdag_core.engine.features.vectors import Features
 from hdag_core.engine.features.vocabulary import Vocabulary
 from hdag_core.explaining.fragments import Fragments, has_fragments
 from hdag_core.explaining.leaves import Leaf
+from hdag_core.explaining.shares import shares_by_pairs
 from hdag_core.explaining.substructures import Shared, Wanted, strongest_entries, strongest_places
-from hdag_core.kernels.naming.names import Named
+from hdag_core.kernels.naming.names import Named, Shares
 from hdag_core.lazy import lazy
 from hdag_core.learning.model import listed_features
 from hdag_core.runtime import announce, keep_going, spans
@@ -36,6 +37,10 @@ class Witness(ABC):
     @abstractmethod
     def shared(self, leaf: Leaf, output: int, wanted: Wanted) -> list[Shared] | None:
         """For a leaf of one member: the `top` substructures for and the `top` against, if it has any."""
+
+    @abstractmethod
+    def by_node(self, leaf: Leaf, output: int) -> Shares | None:
+        """For a leaf of one member: what each of its nodes adds, if the kernel can say."""
 
     @abstractmethod
     def strongest(self, output: int, wanted: Wanted) -> list[tuple[str, float]]: ...
@@ -73,6 +78,11 @@ class ListedWitness(Witness):
             text, nodes = mine.describe(int(mine.features.keys[place]))
             found.append(Shared(text, contributions[place], nodes, []))
         return found
+
+    def by_node(self, leaf: Leaf, output: int) -> Shares | None:
+        if (mine := leaf.named()) is None or mine.spread is None:
+            return None
+        return mine.spread(self._contributions(mine, self._salted(mine.features).keys, output))
 
     @lazy
     def _held(self) -> tuple[Features, Vocabulary, Ints] | None:
@@ -182,6 +192,11 @@ class SupportWitness(ListedWitness):
         if self._fragments:
             return self._fragments.shared(leaf.members[0], self._column(output), wanted)
         return super().shared(leaf, output, wanted) if self._held else None
+
+    def by_node(self, leaf: Leaf, output: int) -> Shares | None:
+        if (shares := shares_by_pairs(leaf, self.support, self._column(output))) is not None:
+            return shares
+        return None if self._fragments or not self._held else super().by_node(leaf, output)
 
     def strongest(self, output: int, wanted: Wanted) -> list[tuple[str, float]]:
         if self._fragments:

@@ -1,6 +1,7 @@
 """Kernels on graphs that may have cycles, edge labels and no direction."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, ClassVar, Literal, cast
 
 import numpy as np
@@ -73,8 +74,9 @@ class WeisfeilerLehmanKernel(NetworkKernel):
         colours = colours_of(self.networks([structure]), self.depth, self.edge_labels)
         names = Neighbourhoods(cast(Network, structure.as_network()), colours, self.edge_labels)
         if isinstance(batch, AssignmentBatch):
-            return named_units(batch, names.describe, names.size_of)
-        return Named(cast(FeatureBatch, batch).listed, names.describe, names.size_of)
+            return named_units(batch, names)
+        features = cast(FeatureBatch, batch).listed
+        return Named(features, names.describe, names.size_of, partial(names.spread, features.keys))
 
     def nameable_features(self, inputs: Sequence[Structure], batch: Batch) -> Features | None:
         if isinstance(batch, AssignmentBatch):

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, cast
 
 from pydantic import AfterValidator, Field, StrictBool
 
+from hdag_core.engine.arrays import Floats
 from hdag_core.engine.batch import Batch
 from hdag_core.engine.features.vectors import Features
 from hdag_core.engine.hdag.batch import HDAGBatch, HDAGRoute
@@ -13,7 +14,7 @@ from hdag_core.engine.hdag.single import SingleGraphBatch, is_small
 from hdag_core.engine.hdag.tables import build_tables
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.naming.hdag import nameable_paths, named_paths
-from hdag_core.kernels.naming.names import Description, Named
+from hdag_core.kernels.naming.names import Description, Named, Shares, by_id
 from hdag_core.runtime import announce
 from hdag_core.structures.base import (
     Fraction,
@@ -43,6 +44,10 @@ class PathKernel(Kernel):
 
     def nameable_features(self, inputs: Sequence[Structure], batch: Batch) -> Features | None:
         return nameable_paths(cast(HDAGBatch, batch))
+
+    def shares_of(self, structure: Structure, parts: Floats) -> Shares:
+        """From a figure for each node that the engine has."""
+        return by_id((node.id for node in as_graph(structure).ordered), parts)
 
 
 class HDAGKernel(PathKernel):
@@ -96,7 +101,14 @@ class HDAGKernel(PathKernel):
             text, ids = named.describe(key)
             return text, seen.given_ids(ids)
 
-        return replace(named, describe=describe)
+        spread = named.spread
+        return replace(
+            named, describe=describe, spread=spread and (lambda parts: seen.given_shares(spread(parts)))
+        )
+
+    def shares_of(self, structure: Structure, parts: Floats) -> Shares:
+        seen = with_edge_nodes(as_graph(structure), self.edge_label_weight)
+        return seen.given_shares(super().shares_of(seen.graph, parts))
 
     def drawing(self, structure: Structure) -> Drawing | None:
         return structure.drawing(nested=True)

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import ClassVar, Literal
+from dataclasses import replace
+from typing import ClassVar, Literal, cast
 
 import numpy as np
 from pydantic import Field
 
-from hdag_core.engine.arrays import offsets_of
+from hdag_core.engine.arrays import Floats, offsets_of
 from hdag_core.engine.batch import Batch
 from hdag_core.engine.features.vectors import keys_of, tallied
 from hdag_core.engine.hdag.batch import HDAGBatch, HDAGRoute
@@ -16,7 +17,7 @@ from hdag_core.engine.listed import FeatureBatch
 from hdag_core.engine.tiles import weighted
 from hdag_core.kernels.base import Kernel
 from hdag_core.kernels.hdag import AttributeWeights, MaxSize, PathKernel, announce_building, as_graph
-from hdag_core.kernels.naming.names import Named
+from hdag_core.kernels.naming.names import Named, Shares, by_id, credits
 from hdag_core.runtime import announce
 from hdag_core.structures.base import Fraction, Structure, convert_each
 from hdag_core.structures.inputs import wrong_shape
@@ -70,11 +71,20 @@ class BagKernel(Kernel):
 
     def named_features(self, structure: Structure, batch: Batch) -> Named | None:
         holders, graph = defaultdict(list), as_graph(structure)
-        for node in graph.ordered if graph.has_order else graph.nodes:
+        nodes, features = graph.ordered if graph.has_order else graph.nodes, cast(FeatureBatch, batch).listed
+        for node in nodes:
             for label in node.attributes:
                 holders[label].append(node.id)
-        features = batch.features()
-        return None if features is None else Named.by_label(features, holders)
+
+        def spread(contributions: Floats) -> Shares:
+            held = [(node, *pair) for node in nodes for pair in node.attributes.items()]
+            keys = keys_of([label for _, label, _ in held])
+            weights = np.array([node.weight * weight for node, _, weight in held], np.float64)
+            return by_id(
+                (node.id for node, _, _ in held), credits(keys, weights, features.keys, contributions)
+            )
+
+        return replace(Named.by_label(features, holders), spread=spread)
 
 
 def _token_attributes(structure: Structure) -> list[dict[str, float]]:

@@ -185,7 +185,10 @@ def _truth(goal: Goal, test: Sequence[Any]) -> Goal:
     if not labels:
         raise InputError("there are no examples to test on", ("labels",))
     groups = group_numbers(test[2] if len(test) == 3 else None, len(labels), goal.task.needs_groups)
-    classes, targets = goal.task.targets([spelled_as(label, goal.classes) for label in labels], goal.classes)
+    spelled = [spelled_as(label, goal.classes) for label in labels]
+    # Numbers stand for classes that are strings, and the other way round, only if some of them match.
+    is_alike = goal.task.has_label_lists or any(label in goal.classes for label in spelled)
+    classes, targets = goal.task.targets(spelled if is_alike else labels, goal.classes)
     return replace(goal, classes=classes, targets=targets, groups=groups)
 
 

@@ -15,6 +15,14 @@ class EdgeNodes(NamedTuple):
         """The user's own nodes for these: a new node stands for the two ends of its edge."""
         return list(dict.fromkeys(end for id in ids for end in self.ends.get(id, (id,))))
 
+    def given_shares(self, shares: dict[str, float]) -> dict[str, float]:
+        """A new node's share goes in halves to the ends of its edge."""
+        given: dict[str, float] = defaultdict(float)
+        for id, share in shares.items():
+            for end in (ends := self.ends.get(id, (id,))):
+                given[end] += share / len(ends)
+        return given
+
 
 def with_edge_nodes(graph: Graph, label_weight: float) -> EdgeNodes:
     """The node e has the label as its attribute, costs nothing to skip, and is wherever both its ends are.

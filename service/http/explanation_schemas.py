@@ -23,6 +23,10 @@ class TermReply(BaseModel):
     share: float
     views: dict[str, str]
     texts: dict[str, str]
+    shares: dict[str, dict[str, float]] = Field(
+        {}, description="With `shares`: for each side, the nodes' parts of `share`."
+    )
+    spans: dict[str, dict[str, tuple[int, int]]] = Field({}, description="Those nodes' places in `texts`.")
     drawings: dict[str, Drawing | None] = Field({}, description="With `draw`.")
 
 

@@ -16,7 +16,7 @@ from tests.support.kernels import KERNELS, examples_for
 
 LISTABLE = ["hdag", "hdag unlimited", "hdag on trees", "st", "sequence", "bag", "linear", "linear on names"]
 LISTABLE += ["sum over a list", "pair similarity", "hdag with edge labels", "shortest-path"]
-LISTABLE += ["wl", "wl on trees", "wl with assignment"]
+LISTABLE += ["wl", "wl on trees", "wl with assignment", "st with leaves"]
 
 
 @pytest.mark.parametrize("name", KERNELS)

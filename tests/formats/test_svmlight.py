@@ -10,7 +10,7 @@ from hdag_core import InputError, Model, ModelFileError, Vector
 from hdag_core.formats.models import open_model
 from hdag_core.formats.reading import read_examples
 from hdag_core.formats.svmlight import learning
-from hdag_core.formats.svmlight.data import BLANK, trees_of, vectors_of, write_example
+from hdag_core.formats.svmlight.data import BLANK, as_the_tool_reads, trees_of, vectors_of, write_example
 from hdag_core.formats.svmlight.flags import kernel_of, parse_arguments
 from hdag_core.runtime import running
 from tests.support.command import hdag, refusal
@@ -109,8 +109,8 @@ def test_other_lines_are_read_as_the_tool_reads_them():
         if line in MEANT:
             continue
         if expected.startswith("REJECTED") or line.startswith("foo"):
-            with pytest.raises(InputError, match=r"^line 1, column \d+: "):
-                read(line)
+            with pytest.raises(InputError, match=r"^line 1(, column \d+)?: "):
+                as_the_tool_reads(read(line)[0])
         else:
             assert as_the_tool_shows(read(line)[0]) == expected
             assert as_the_tool_shows(read(written(line)[0])[0]) == expected

@@ -135,7 +135,7 @@ def test_classes_stay_as_they_are_written():
         (COMMAS.encode("utf-16"), {}, "--encoding utf-16"),
         ("text,label\n".encode("utf-16-le"), {}, "--encoding utf-16"),
         (COMMAS, {"encoding": "klingon"}, "unknown encoding 'klingon'"),
-        (b"PK\x03\x04", {}, "save the data as CSV"),
+        (b"PK\x03\x04", {}, "ZIP file is damaged"),
         (gzip.compress(COMMAS.encode(), mtime=0)[:-9], {}, "gzip file is damaged or cut short"),
     ],
 )

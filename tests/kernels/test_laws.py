@@ -36,7 +36,7 @@ def inputs(name):
 
 def test_the_list_has_every_built_in_type():
     built_in = {name for name, cls in REGISTRY.classes.items() if cls.__module__.startswith("hdag_core")}
-    assert built_in <= {kernel_from_spec(spec).type for spec in KERNELS.values()}
+    assert built_in - {"auto"} <= {kernel_from_spec(spec).type for spec in KERNELS.values()}
 
 
 def test_the_matrix_equals_the_single_pairs_either_way_round(kernel, inputs):

@@ -24,7 +24,7 @@ def test_a_worked_value(spec, a, b, value):
 
 def test_every_kernel_has_one():
     built_in = {name for name, cls in KERNELS.classes.items() if cls.__module__.startswith("hdag_core")}
-    assert {json.loads(spec)["type"] for spec, *_ in VALUES} == built_in - {"hdag"}
+    assert {json.loads(spec)["type"] for spec, *_ in VALUES} == built_in - {"hdag", "auto"}
 
 
 def test_the_mappings():

@@ -26,8 +26,19 @@ def _edges(graph, labels=True):
     return edges
 
 
+def _tally(occurrences):
+    features = Counter()
+    for feature, weight, _ in occurrences:
+        features[feature] += weight
+    return features
+
+
 def wl_features(graph, depth=3, edge_labels=True):
-    """From (level, attribute or colour) to weight."""
+    return _tally(wl_occurrences(graph, depth, edge_labels))
+
+
+def wl_occurrences(graph, depth=3, edge_labels=True):
+    """Each as (level, attribute or colour), its weight and its centre."""
     nodes = {node["id"]: node for node in graph["nodes"]}
     links = {id: [] for id in nodes}
     for source, target, label in _edges(graph, edge_labels):
@@ -40,10 +51,9 @@ def wl_features(graph, depth=3, edge_labels=True):
         for member in set(node.get("contains", [])):
             links[id].append(("member", None, member))
             links[member].append(("container", None, id))
-    features = Counter()
-    for node in nodes.values():
+    for id, node in nodes.items():
         for label, weight in _weighted(node).items():
-            features[0, label] += weight
+            yield (0, label), weight, [id]
     colours = {id: frozenset(_attributes(node)) for id, node in nodes.items()}
     for level in range(1, depth + 1):
         around = {
@@ -51,8 +61,7 @@ def wl_features(graph, depth=3, edge_labels=True):
         }
         colours = {id: frozenset([("own", colours[id]), *around[id].items()]) for id in nodes}
         for id, node in nodes.items():
-            features[level, colours[id]] += node.get("weight", 1)
-    return features
+            yield (level, colours[id]), node.get("weight", 1), [id]
 
 
 def wl_parts(a, b, depth=3, decay=1, assignment=False, edge_labels=True):
@@ -65,18 +74,20 @@ def wl_parts(a, b, depth=3, decay=1, assignment=False, edge_labels=True):
 
 
 def path_features(graph, max_length=None):
-    """From (a, d, b) to weight, by Floyd and Warshall's distances."""
+    return _tally(path_occurrences(graph, max_length))
+
+
+def path_occurrences(graph, max_length=None):
+    """Each as (a, d, b), its weight and its ends, by Floyd and Warshall's distances."""
     nodes = {node["id"]: _weighted(node) for node in graph["nodes"]}
     distance = dict.fromkeys(product(nodes, nodes), inf)
     distance |= {(source, target): 1 for source, target, _ in _edges(graph)}
     for via, u, v in product(nodes, nodes, nodes):
         distance[u, v] = min(distance[u, v], distance[u, via] + distance[via, v])
-    features = Counter()
     for (u, v), steps in distance.items():
         if u != v and steps <= (max_length or len(nodes)):
             for a, b in product(nodes[u], nodes[v]):
-                features[a, steps, b] += nodes[u][a] * nodes[v][b]
-    return features
+                yield (a, steps, b), nodes[u][a] * nodes[v][b], [u, v]
 
 
 def shortest_path(a, b, max_length=None):

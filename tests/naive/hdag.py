@@ -9,8 +9,16 @@ import unicodedata
 from collections import defaultdict
 
 
-def features(graph, max_size=3, skip=0.5, relax=True, attribute_weights=None):
+def features(graph, **settings):
     """Each feature's text, with its weight and the nodes whose attributes it uses."""
+    weights, covered = defaultdict(float), defaultdict(set)
+    for name, weight, used in occurrences(graph, **settings):
+        weights[name] += weight
+        covered[name].update(used if weight else ())
+    return {name: (weight, covered[name]) for name, weight in weights.items()}
+
+
+def occurrences(graph, max_size=3, skip=0.5, relax=True, attribute_weights=None):
     nodes = {str(node["id"]): node for node in graph["nodes"]}
     members = {name: sorted({str(m) for m in node.get("contains", [])}) for name, node in nodes.items()}
     edges = {}
@@ -65,13 +73,9 @@ def features(graph, max_size=3, skip=0.5, relax=True, attribute_weights=None):
     def fits(size):
         return max_size is None or size <= max_size
 
-    weights, covered = defaultdict(float), defaultdict(set)
     for sequence, weight, used in sequences(list(nodes)):
         if len(sequence) > 1 or sequence[0][0] is not None:  # a lone <S> is no feature
-            name = text(without_idle_brackets(sequence) if relax else sequence)
-            weights[name] += weight
-            covered[name].update(used if weight else ())
-    return {name: (weight, covered[name]) for name, weight in weights.items()}
+            yield text(without_idle_brackets(sequence) if relax else sequence), weight, used
 
 
 def without_idle_brackets(sequence):

@@ -32,6 +32,8 @@ def breaks(released, current):
             yield from max(attempts, key=likeness)
 
     def compare_branches(old, new, place, in_reply, open_pairs):
+        if place[0].startswith("command") and new.get("type") == "array" != old.get("type"):
+            new = {key: new[key] for key in new.keys() - SHAPES} | new["items"]  # a flag may now be repeated
         for fault in changed_demands(old, new, in_reply):
             yield place, fault
         for key in old.keys() - BOUNDS - {"required"}:

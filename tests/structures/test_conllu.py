@@ -8,6 +8,7 @@ from hdag_core import InputError
 from hdag_core.language.analysis import analyse
 from hdag_core.mappings.base import MAPPINGS
 from hdag_core.structures.inputs import parse_input
+from hdag_core.structures.quotes import with_typed_quotes
 from tests.support.language import conllu
 from tests.support.outside import shared
 
@@ -125,6 +126,6 @@ def test_treebanks_read_as_the_conllu_package_reads_them(name):
         (expected,) = peer.parse(block)
         words = [token for token in expected if isinstance(token["id"], int)]
         parse = parsed(block)
-        assert parse.words == [token["form"] for token in words]
+        assert parse.words == [with_typed_quotes(token["form"]) for token in words]
         assert parse.heads == [token["head"] - 1 for token in words]
         assert parse.text.split() == expected.metadata["text"].split()

@@ -7,7 +7,7 @@ from hypothesis import strategies as some
 from hdag_core import InputError, Tree, kernel_from_spec
 from hdag_core.engine.trees.forest import Forest
 from hdag_core.structures.inputs import parse_input
-from hdag_core.structures.tree import _parse
+from hdag_core.structures.tree import _parse, empty_labels_allowed
 from tests.support.trees import comb, trees
 
 
@@ -54,7 +54,13 @@ def test_the_quick_check_and_the_engine_agree_with_the_parser(text):
         with pytest.raises(InputError):
             parse_input({"tree": text})
         return
-    forest = Forest([Tree(tree=text).tree] * 2)
+    if "" in labels:
+        with pytest.raises(InputError, match="has no label"):
+            parse_input({"tree": text})
+    else:
+        parse_input({"tree": text})
+    with empty_labels_allowed():  # as they are in stored models
+        forest = Forest([Tree(tree=text).tree] * 2)
     assert [forest.names[name] for name in forest.name_of] == labels * 2
     assert forest.parents.tolist() == parents + [p + len(parents) if p >= 0 else p for p in parents]
 

@@ -83,6 +83,23 @@ def ends_of(networks: Networks, first: int, length: int, last: int) -> Ints:
     return np.flatnonzero(run_all("explaining", work, [None], STEP_SECONDS * nodes * edges)[0])
 
 
+def end_shares(networks: Networks, paths: Records, contributions: Floats) -> Floats:
+    """In a single graph: what its PATH records contribute, with each path's part in halves at its ends."""
+    halves = np.divide(
+        contributions, 2 * paths["weight"], out=np.zeros(len(paths)), where=paths["weight"] != 0
+    )
+    longest = int(paths["length"][halves != 0].max(initial=0))
+    seconds = STEP_SECONDS * float(_estimates(networks, longest)[0][0])
+    announce("working out the nodes' shares", seconds)
+
+    def work(_: None) -> Floats:
+        shares = _end_shares(networks.words, paths, halves, longest, current().stop)
+        check_stop()
+        return shares
+
+    return run_all("explaining", work, [None], seconds)[0]
+
+
 def _estimates(networks: Networks, longest: int) -> tuple[Floats, Floats]:
     """Each graph's steps and features."""
     nodes, attributes, edges = networks.headers[:, [NODES, ATTRIBUTES, EDGES]].T.astype(np.float64)
@@ -264,3 +281,26 @@ def _ends(words: Ints, first: int, length: int, last: int, stop: StopFlag) -> Fl
                 ends[source] = ends[node] = True
         _forget(search, reached)
     return ends
+
+
+@compiled
+def _end_shares(words: Ints, paths: Records, halves: Floats, longest: int, stop: StopFlag) -> Floats:
+    start = int(np.int64(0))  # Numba would compile the callees again for a literal
+    graph, table = network_at(words, start), _table_of(paths, start, len(paths), 4 * len(paths))
+    search, shares, weights = _searchable(graph), np.zeros(len(graph.weights)), graph.attribute_weights
+    for source in range(len(shares)):
+        if is_set(stop):
+            break
+        reached, _, _ = _reach(search, source, longest)
+        for first in range(search.first_attributes[source], search.first_attributes[source + 1]):
+            for at in range(1, reached):
+                node = search.queue[at]
+                for last in range(search.first_attributes[node], search.first_attributes[node + 1]):
+                    key = joined(LENGTHS + search.distances[node], graph.keys[first], graph.keys[last])
+                    place = table[_cell(table, paths, key)]
+                    if place:
+                        half = halves[place - 1] * weights[first] * weights[last]
+                        shares[source] += half
+                        shares[node] += half
+        _forget(search, reached)
+    return shares

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from hdag_core.engine.arrays import Records
+from hdag_core.engine.arrays import Floats, Records
 from hdag_core.engine.features.vectors import Features
-from hdag_core.engine.hdag.batch import HDAGBatch
+from hdag_core.engine.hdag.batch import MOST_STEPS, HDAGBatch
 from hdag_core.engine.hdag.listing import (
     ATTRIBUTE,
     BRACKETED,
@@ -17,12 +17,11 @@ from hdag_core.engine.hdag.listing import (
     STEPS,
     trace_first,
 )
-from hdag_core.kernels.naming.names import Description, Named, written
+from hdag_core.engine.hdag.shares import traced_shares
+from hdag_core.kernels.naming.names import Description, Named, Shares, by_id, credits, written
 from hdag_core.lazy import lazy
 from hdag_core.structures.base import label_key
 from hdag_core.structures.graph import Graph
-
-MOST_STEPS = 1e6  # for one input; past this, only its smaller features are named
 
 
 def nameable_paths(batch: HDAGBatch) -> Features | None:
@@ -32,12 +31,12 @@ def nameable_paths(batch: HDAGBatch) -> Features | None:
 
 
 def named_paths(batch: HDAGBatch, graph: Graph) -> Named | None:
-    """For a batch of this one graph."""
+    """For a batch of this one graph. If it cannot be listed, only its smaller features are named."""
     small = _cut_down(batch, lambda batch: batch.totals[STEPS] <= MOST_STEPS)
     if small is None:
         return None
     trace = _Trace(small, graph)
-    return Named(small.listed.listed, trace.describe, trace.size_of)
+    return Named(small.listed.listed, trace.describe, trace.size_of, trace.spread if small is batch else None)
 
 
 def _cut_down(batch: HDAGBatch, fits: Callable[[HDAGBatch], bool]) -> HDAGBatch | None:
@@ -61,7 +60,7 @@ class _Trace:
         self.parts: Records
         self.features, self.parts = (np.empty(int(batch.totals[kind]), ENTRY) for kind in (FEATURES, PARTS))
         trace_first(batch.arrays, batch.width, batch.step, batch.relax, self.features, self.parts)
-        self.keys = self.features["key"].copy()
+        self.keys, self.listed = self.features["key"].copy(), batch.listed.listed
         self.attributes = batch.tables.attributes
         self.nodes = graph.ordered
         self.labels = {label_key(label): label for node in self.nodes for label in node.attributes}
@@ -79,6 +78,12 @@ class _Trace:
             if kind != ATTRIBUTE:
                 pending += map(self.parts.item, (left, right) if kind == CHAINED else (right,))
         return size
+
+    def spread(self, contributions: Floats) -> Shares:
+        parts = np.zeros(len(self.attributes))
+        earned = credits(self.keys, self.features["weight"].copy(), self.listed.keys, contributions)
+        traced_shares(self.features, self.parts, earned, parts)
+        return by_id((self.nodes[node].id for node in self.attributes["node"].tolist()), parts)
 
     @lazy
     def _places(self) -> dict[int, int]:

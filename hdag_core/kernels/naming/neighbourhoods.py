@@ -8,8 +8,9 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from hdag_core.engine.arrays import Floats, Keys
 from hdag_core.engine.graphs.colours import Colours
-from hdag_core.kernels.naming.names import Description, written
+from hdag_core.kernels.naming.names import Description, Shares, by_id, credits, written
 from hdag_core.lazy import lazy
 from hdag_core.runtime import announce
 from hdag_core.structures.network import Network
@@ -27,7 +28,7 @@ class Neighbourhoods:
     def __init__(self, network: Network, colours: Colours, edge_labels: bool) -> None:
         entries = len(colours.keys) + 2 * len(network.edges)
         announce("naming neighbourhoods", 1e-6 * entries, 200.0 * entries)
-        self.network, self.edge_labels = network, edge_labels
+        self.network, self.colours, self.edge_labels = network, colours, edge_labels
         self.starts: list[int] = colours.offsets.tolist()
         self.keys: list[int] = colours.keys.tolist()
         self.labels = [label for table in network.attributes for label in table]
@@ -76,6 +77,12 @@ class Neighbourhoods:
         """The nodes in one occurrence."""
         level, first = self.entries[key][0]
         return len(self._around([first], level)) if level else 1
+
+    def spread(self, features: Keys, contributions: Floats) -> Shares:
+        """Each occurrence gives its part to its centre."""
+        ids = self.network.ids
+        centres = [*(ids[holder] for holder in self.holders), *(list(ids) * (len(self.starts) - 2))]
+        return by_id(centres, credits(self.colours.keys, self.colours.weights, features, contributions))
 
     def _around(self, centres: Iterable[int], steps: int) -> set[int]:
         reached = set(centres)

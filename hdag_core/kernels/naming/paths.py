@@ -1,8 +1,9 @@
 """The features of the shortest-path kernel, written as `C -3-> O`."""
 
+from hdag_core.engine.arrays import Floats
 from hdag_core.engine.graphs.networks import Networks
-from hdag_core.engine.graphs.paths import ends_of, paths_of
-from hdag_core.kernels.naming.names import Description, Named, written
+from hdag_core.engine.graphs.paths import end_shares, ends_of, paths_of
+from hdag_core.kernels.naming.names import Description, Named, Shares, by_id, written
 from hdag_core.structures.network import Network
 
 
@@ -21,4 +22,7 @@ def named_shortest_paths(network: Network, packed: Networks, max_length: int | N
         ids = [network.ids[node] for node in ends_of(packed, first, length, last)]
         return f"{written(labels[first])} -{length}-> {written(labels[last])}", ids
 
-    return Named(features, describe, lambda key: path_of(key)[1] + 1)
+    def spread(contributions: Floats) -> Shares:
+        return by_id(network.ids, end_shares(packed, paths, contributions))
+
+    return Named(features, describe, lambda key: path_of(key)[1] + 1, spread)

@@ -21,6 +21,7 @@ class ExplainBody(KernelBody):
     top: Annotated[int, Field(strict=True, ge=0, le=10_000)] = 20
     min_size: MinSize = 1
     draw: StrictBool = Field(False, description="Also give each term's inputs as nodes and edges.")
+    shares: StrictBool = Field(False, description="Also give each node's part of each term's share.")
 
 
 class ExplainReply(WithNotes):
@@ -36,7 +37,7 @@ class ExplainReply(WithNotes):
 def explain(body: ExplainBody, call: TheCall) -> Any:
     """The shared substructures behind a similarity, largest first."""
     call.use(body.kernel)
-    why = hdag_core.explain(body.a, body.b, body.kernel, body.top, body.min_size)
+    why = hdag_core.explain(body.a, body.b, body.kernel, body.top, body.min_size, body.shares)
     return with_notes(body.kernel.all_notes() + notes_on([body.a, body.b]), explanation_json(why, body.draw))
 
 

@@ -162,7 +162,7 @@ def test_every_method_trains_a_model_that_survives_its_file(name, method, tmp_pa
     values = kernel_from_spec(KERNELS[name]).gram(inputs[:1], inputs)[0]
     labels = (values > np.median(values)).astype(int).tolist()
     if method == "linear" and "fractions" in name:
-        with pytest.raises(InputError, match="choose auto"):
+        with pytest.raises(InputError, match="choose the method auto"):
             train(inputs, labels, KERNELS[name], method=method)
         return
     model = train(inputs, labels, KERNELS[name], method=method, C=100)

@@ -111,7 +111,7 @@ def test_probabilities_and_the_method_reach_the_model():
     for found in records(hdag("classify", "m", NEW)):
         assert sum(found["probabilities"].values()) == pytest.approx(1)
     hdag("classify", "m", NEW, "-o", "out.tsv")
-    assert Path("out.tsv").read_text().splitlines()[0].endswith("\tprobability place")
+    assert Path("out.tsv").read_text().splitlines()[0].endswith("\tprobability place\tscore")
     assert "--memory: " in refusal("train", QUESTIONS, "--memory", "plenty")
 
 
@@ -190,7 +190,7 @@ def test_a_table_of_answers_holds_no_formula():
     hdag("train", file("d.csv", "text,label\n=cmd,=A1\nplain,@b\n"), "-o", "m")
     hdag("classify", "m", "d.csv", "-o", "out.csv")
     rows = list(csv.reader(io.StringIO(Path("out.csv").read_text("utf-8-sig"))))
-    assert rows[0] == ["line", "text", "label", "score =A1", "score @b"]
+    assert rows[0] == ["line", "text", "label", "score =A1", "score @b", "score"]
     assert [row[:3] for row in rows[1:]] == [["2", "'=cmd", "'=A1"], ["3", "plain", "'@b"]]
     assert float(rows[1][4]) < 0
 
@@ -261,7 +261,7 @@ def test_train_goes_past_a_bad_row_only_when_asked():
     assert files() == ["d.csv"]
     said = hdag("train", data, "-o", "m", "--skip-invalid").err
     assert "left out 1" in said
-    assert "line 5: 'Y' and 'y' are two classes" in said
+    assert "'y' and 'Y' are two classes" in said
     assert Model.load("m").classes == ("Y", "x", "y")
 
 

@@ -140,6 +140,7 @@ def test_keys(replicas):
             assert set(routes) - refused(key, 401) == {("get", "/livez"), ("get", "/readyz")}
         changing = {("post", "/models"), ("delete", "/models/nobody"), ("put", "/models/nobody/file")}
         changing |= {
+            ("put", "/models/nobody/default"),
             ("post", "/collections"),
             ("delete", "/collections/nobody"),
             ("put", "/collections/nobody/file"),
