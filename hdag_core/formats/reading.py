@@ -43,10 +43,10 @@ from hdag_core.formats.records import Declined
 from hdag_core.formats.semeval import read_semeval
 from hdag_core.formats.source import decoded, unpacked
 from hdag_core.formats.svmlight.data import read_svmlight
-from hdag_core.formats.tables import read_table
+from hdag_core.formats.tables import read_rows, read_table
 from hdag_core.formats.treebank import read_treebank
 from hdag_core.formats.tu import read_tu
-from hdag_core.formats.workbooks import read_parquet, read_workbook
+from hdag_core.formats.workbooks import BINARY_TABLES
 from hdag_core.kernels.base import Kernel, KernelLike, kernel_from_spec
 from hdag_core.kernels.combinations import ManyTerms, OneTerm
 from hdag_core.learning.tasks.base import task_named
@@ -75,10 +75,6 @@ _READERS: dict[Format, Callable[[str, ReadOptions], Iterator[Found]]] = {
     "penman": read_penman,
     "semeval": read_semeval,
     "rasa": read_rasa,
-}
-_BINARY: dict[Format | None, Callable[[bytes, ReadOptions], Iterator[Found]]] = {
-    "xlsx": read_workbook,
-    "parquet": read_parquet,
 }
 _SEVERAL_FILES: dict[Format | None, Callable[[Files, ReadOptions], Iterator[Found]]] = {
     "tu": read_tu,
@@ -195,8 +191,9 @@ def _read_file(content: bytes, name: str, chosen: ReadOptions, labelled: bool) -
     content = unpacked(content)
     if chosen.format not in ("text", "labelled") and (kind := seems_to_be(content)):
         raise DataFileError(f"this is {kind}; give a data file, such as CSV, .xlsx or JSON Lines")
-    if (format := chosen.format or binary_format(name, content)) and format in _BINARY:
-        return list(_BINARY[format](content, chosen)), format
+    if (format := chosen.format or binary_format(name, content)) and format in BINARY_TABLES:
+        rows = BINARY_TABLES[format](content, chosen)
+        return list(read_rows(rows, chosen)) if rows else [], format
     text = decoded(content, chosen.encoding)
     format = chosen.format or format_of(name, text, chosen, labelled)
     if format == "code":

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from typing import Literal
 
+import orjson
+
 from hdag_core.errors import quoted
 from hdag_core.formats.examples import DataFileError, Example, Found, ReadOptions, input_at, tried
 from hdag_core.runtime import note, report
@@ -34,19 +36,33 @@ class _Layout:
 
 
 def read_table(text: str, options: ReadOptions) -> Iterator[Found]:
-    top = "".join(islice(io.StringIO(text), TITLE_ROWS * 2))
-    delimiters = "\t,;|" if options.format == "tsv" else ",;\t|"
-    heads = {delimiter: list(islice(_leniently(top, delimiter), TITLE_ROWS)) for delimiter in delimiters}
-    delimiter, layout = _find_layout(heads, options)
+    delimiter, first, named = _find_header(_heads(text, options), options)
+    layout = _layout(first, options, named)
     rows = _rows(text, delimiter, layout.header[0] if layout.header else 0)
     return _examples(rows, layout, options, f"put text that holds {delimiter!r} in double quotes")
 
 
 def read_rows(rows: list[Row], options: ReadOptions) -> Iterator[Found]:
     """Of a table whose cells are apart already, as a workbook's are. None of the rows is empty."""
-    _, layout = _find_layout({",": rows[:TITLE_ROWS]}, options)
+    _, first, named = _find_header({",": rows[:TITLE_ROWS]}, options)
+    layout = _layout(first, options, named)
     below = [row for row in rows if not layout.header or row[0] > layout.header[0]]
     return _examples(below, layout, options, "give each column a name")
+
+
+def top_rows(table: str | list[Row], options: ReadOptions) -> list[list[str]]:
+    """The header, or what would be taken for it, and the rows below. No column need be known yet."""
+    heads = _heads(table, options) if isinstance(table, str) else {",": table[:TITLE_ROWS]}
+    delimiter, (first, _), _ = _find_header(heads, options)
+    rows = _rows(table, delimiter, first - 1) if isinstance(table, str) else table
+    return [cells for line, cells in rows[: 2 * TITLE_ROWS] if line >= first]
+
+
+def _heads(text: str, options: ReadOptions) -> dict[str, list[Row]]:
+    """The first rows, under each delimiter."""
+    top = "".join(islice(io.StringIO(text), TITLE_ROWS * 2))
+    delimiters = "\t,;|" if options.format == "tsv" else ",;\t|"
+    return {delimiter: list(islice(_leniently(top, delimiter), TITLE_ROWS)) for delimiter in delimiters}
 
 
 def _examples(rows: list[Row], layout: _Layout, options: ReadOptions, remedy: str) -> Iterator[Found]:
@@ -148,8 +164,8 @@ def column_name(cell: str) -> str:
     return " ".join(nfc(cell).casefold().replace("_", " ").split())
 
 
-def _find_layout(heads: dict[str, list[Row]], options: ReadOptions) -> tuple[str, _Layout]:
-    """The delimiter and the header: the row near the top that names the most of the wanted columns."""
+def _find_header(heads: dict[str, list[Row]], options: ReadOptions) -> tuple[str, Row, bool]:
+    """The delimiter, the row near the top that names the most wanted columns, and whether it is a header."""
     chosen = [
         *options.text_columns,
         options.label_column,
@@ -173,9 +189,9 @@ def _find_layout(heads: dict[str, list[Row]], options: ReadOptions) -> tuple[str
         rank, line, _, _, delimiter, cells = min(candidates)
         if not by_number or rank == -2 or column_name(cells[0]) == "text":
             # One column has no delimiter, so its commas need no quotes.
-            return "\t" if len(cells) == 1 else delimiter, _layout((line, cells), options, named=True)
+            return "\t" if len(cells) == 1 else delimiter, (line, cells), True
     delimiter = max(heads, key=lambda d: min((len(cells) for _, cells in heads[d]), default=0))
-    return delimiter, _layout(next(iter(heads[delimiter]), (1, [])), options, named=not by_number)
+    return delimiter, next(iter(heads[delimiter]), (1, [])), not by_number
 
 
 def _leniently(text: str, delimiter: str) -> Iterator[Row]:
@@ -233,6 +249,10 @@ def _layout(row: Row, options: ReadOptions, named: bool) -> _Layout:
     return _Layout(
         row if named else None, tuple(at for at in inputs if at is not None), bool(pair), label, group
     )
+
+
+def cell_text(value: object) -> str:
+    return value if isinstance(value, str) else orjson.dumps(value).decode()
 
 
 def table_bytes(rows: Iterable[Sequence[object]], delimiter: str = ",") -> bytes:

@@ -3,7 +3,7 @@
 import io
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, time
 from typing import Any
@@ -11,15 +11,15 @@ from typing import Any
 import orjson
 
 from hdag_core.errors import HDAGError, quoted
-from hdag_core.formats.examples import DataFileError, Found, ReadOptions
-from hdag_core.formats.tables import Row, read_rows
+from hdag_core.formats.examples import DataFileError, Format, ReadOptions
+from hdag_core.formats.tables import Row
 from hdag_core.runtime import announce, keep_going, note
 from hdag_core.structures.libraries import library
 
 CELL_SECONDS, CELL_BYTES = 1e-6, 100
 
 
-def read_workbook(content: bytes, options: ReadOptions) -> Iterator[Found]:
+def workbook_rows(content: bytes, options: ReadOptions) -> list[Row]:
     openpyxl = library("openpyxl", "tables")
     with _as_damage("workbook"):
         size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
@@ -36,11 +36,11 @@ def read_workbook(content: bytes, options: ReadOptions) -> Iterator[Found]:
         if rows := _rows(sheets[name].iter_rows(values_only=True), 1, "workbook"):
             if options.sheet is None and len(sheets) > 1:
                 note(f"only the sheet {quoted(name)} is read, of {len(sheets)}; --sheet names another")
-            return read_rows(rows, options)
-    return iter(())
+            return rows
+    return []
 
 
-def read_parquet(content: bytes, options: ReadOptions) -> Iterator[Found]:
+def parquet_rows(content: bytes, _options: ReadOptions) -> list[Row]:
     """A row's line is its number, from 1."""
     parquet = library("pyarrow.parquet", "tables")
     with _as_damage("Parquet file"):
@@ -53,7 +53,7 @@ def read_parquet(content: bytes, options: ReadOptions) -> Iterator[Found]:
         for batch in file.iter_batches(256, use_threads=False):
             yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
-    return read_rows(_rows(values(), 0, "Parquet file"), options)
+    return _rows(values(), 0, "Parquet file")
 
 
 def _rows(values: Iterator[Iterable[Any]], first: int, noun: str) -> list[Row]:
@@ -99,3 +99,9 @@ def _as_damage(noun: str) -> Iterator[None]:
         raise DataFileError(
             f"this is no {noun} that can be read ({quoted(str(error), 200)}); save it again"
         ) from None
+
+
+BINARY_TABLES: dict[Format | None, Callable[[bytes, ReadOptions], list[Row]]] = {
+    "xlsx": workbook_rows,
+    "parquet": parquet_rows,
+}

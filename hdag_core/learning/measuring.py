@@ -6,17 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hdag_core.engine.arrays import Floats
+from hdag_core.engine.arrays import Floats, Ints
 from hdag_core.errors import InputError
 from hdag_core.learning.folds import Split, splits
 from hdag_core.learning.labels import Label, class_named
 from hdag_core.learning.metrics import Evaluation, without_class
 from hdag_core.learning.tasks.base import Goal
+from hdag_core.structures.base import Structure
 
 FoldScores = Callable[[Sequence[Goal], Sequence[Split]], tuple[Floats, str]]
 
 FOLDS = 5
 ENOUGH_HELD_OUT = 2000
+KEPT_ERRORS = 20  # the surest, as those are the likely wrong labels
 MOST_CONFUSED = 50  # classes whose confusion matrix is stored with a model
 
 
@@ -55,6 +57,7 @@ def with_thresholds(truth: Goal, scores: Floats) -> Floats:
 class HeldOut(NamedTuple):
     """Scores from models that had not seen the examples: a model is far too sure of those that it has."""
 
+    indexes: Ints  # of the examples
     truth: Goal
     scores: Floats
     method: str
@@ -69,13 +72,17 @@ class HeldOut(NamedTuple):
             parts = parts[: np.searchsorted(np.cumsum([len(held) for _, held in parts]), ENOUGH_HELD_OUT) + 1]
         held = np.concatenate([held for _, held in parts])
         scores, method = fold_scores([goal], parts)
-        return cls(goal.subset(held), scores[0, held], method, count)
+        return cls(held, goal.subset(held), scores[0, held], method, count)
 
     def thresholds(self) -> Floats:
         return self.truth.task.thresholds(self.truth, self.scores)
 
-    def quality(self) -> dict[str, Any]:
-        document = measure(self.truth, with_thresholds(self.truth, self.scores)).to_json()
+    def quality(self, inputs: Sequence[Structure]) -> dict[str, Any]:
+        result = measure(self.truth, with_thresholds(self.truth, self.scores))
+        document: dict[str, Any] = result.to_json() | {"errors": []}
+        for mistake in result.errors[:KEPT_ERRORS]:
+            index = int(self.indexes[mistake.index])
+            document["errors"].append({**vars(mistake), "index": index, "text": inputs[index].glimpse()})
         if len(self.truth.classes) > MOST_CONFUSED:
             document.pop("confusion", None)
         return document | {"method": self.method, "folds": self.folds}

@@ -85,5 +85,5 @@ def finished_model(
         model,
         bias=model.bias - held.thresholds(),
         calibration=Calibration.fit(held.scores, held.truth.targets, with_offsets) if probabilities else None,
-        training={**model.training, **({"quality": held.quality()} if is_measured else {})},
+        training={**model.training, **({"quality": held.quality(trainer.inputs)} if is_measured else {})},
     )

@@ -228,6 +228,11 @@ class Structure(BaseModel):
         """The text that shows it in a table, by the name of its column."""
         return {}
 
+    def glimpse(self, longest: int = 200) -> str:
+        """The start of its text or, without one, of its JSON."""
+        shown = " | ".join(self.text_columns().values()) or orjson.dumps(self.to_json()).decode()
+        return shown if len(shown) <= longest else shown[: longest - 1] + "…"
+
     # Its nodes
 
     def weighted_attributes(self) -> list[tuple[str, float]] | None:

@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from hdag_core.errors import InputError
+from hdag_core.errors import InputError, quoted
 from hdag_core.lazy import lazy
 from hdag_core.structures.base import Size, String, Structure, TaggedWords, nfc
 from hdag_core.structures.drawing import Drawing, DrawnNode
@@ -25,6 +25,7 @@ _UNWRITABLE = re.compile(r"[\s()]", re.ASCII)
 _SPACES = " \t\n\r\f\v"
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"()"))
 _NO_LABEL = re.compile(r"\((?=\s*+[()])", re.ASCII)
+_WORD_AND_MORE = re.compile(r"\(\s*+[^\s()]++\s++([^\s()]++)\s*+\(", re.ASCII)
 _USUAL_DEPTH = 40
 _WRITABLE = str.maketrans({"(": "-LRB-", ")": "-RRB-", **dict.fromkeys(_SPACES, "\N{NO-BREAK SPACE}")})
 
@@ -269,11 +270,22 @@ def _parse(text: str) -> tuple[list[str], list[int]]:
             labels.append(piece)
     if inside >= 0:
         openers = [index for index, piece in enumerate(_PIECE.findall(text)) if piece != ")"]
-        raise _fault(text, openers[inside], "this bracket is never closed; inside a word, write ( as -LRB-")
+        raise _unclosed(text, openers[inside])
     if labels and not labels[0] and parents.count(0) == 1:
         # Treebanks wrap each tree in a pair of brackets that is no node.
         return labels[1:], [parent - 1 for parent in parents[1:]]
     return labels, parents
+
+
+def _unclosed(text: str, piece: int) -> BracketError:
+    """A bracket that lacks its end takes that of its parent, so the one left open is seldom at fault."""
+    missing = text.count("(") - text.count(")")
+    lacking = "a closing bracket is" if missing == 1 else f"{missing} closing brackets are"
+    if word := _WORD_AND_MORE.search(text):
+        fault = f"this bracket is probably never closed: {lacking} missing, perhaps after {quoted(word[1])}"
+        return _fault_at(text, word.start(), f"{fault}. Inside a word, write ( as -LRB-")
+    fault = f"this bracket is never closed: {lacking} missing by the end, at {quoted(text.rstrip()[-20:])}"
+    return _fault(text, piece, f"{fault}. Inside a word, write ( as -LRB-")
 
 
 def _outside_the_tree(piece: str, started: bool) -> str:

@@ -1,30 +1,24 @@
 """`hdag classify`: a model's answers for the inputs in a file."""
 
-import codecs
-from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from hdag_core import options
 from hdag_core.errors import InputError, quoted
-from hdag_core.formats.annotations import Part
-from hdag_core.formats.examples import Example
-from hdag_core.formats.tables import column_name, table_bytes
+from hdag_core.formats.tables import column_name
 from hdag_core.learning.model import Model
-from hdag_core.learning.tasks.base import Answer, Task, task_named
+from hdag_core.learning.tasks.base import Answer, task_named
 from hdag_core.structures.base import nfc
-from hdag_core.structures.spans import PAIR
+from service.answer_tables import answer_table, place_of_answer, renamed_fields
 from service.answers import AnswerOptions, answers_json
 from service.cli import app
-from service.cli.files import Data, DataOptions, load_model, place_of, read_data
+from service.cli.files import Data, DataOptions, load_model, read_data
 from service.cli.options import WorkersOption, with_flags
-from service.cli.output import DELIMITERS, cell_text, check_output, kind_of, output_file, write_json_lines
+from service.cli.output import DELIMITERS, check_output, kind_of, output_file, write_json_lines
 from service.cli.terminal import note, working
-
-FEATURES_A_CELL = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,11 +58,14 @@ def classify(
             answers = answers_json(model, data.inputs, asked, data.groups)
     if delimiter := DELIMITERS.get(kind_of(output)):
         with output_file(output) as stream:
-            stream.write(codecs.BOM_UTF8)  # without it, Excel garbles whatever is not ASCII
-            stream.write(table_bytes(_table(task_named(model.task), data, answers, kept), delimiter))
+            stream.write(answer_table(task_named(model.task), data.examples, answers, kept, delimiter))
     else:
-        records = (answer | _place(example) for example, answer in zip(data.examples, answers, strict=True))
-        write_json_lines(output, (own | _renamed(more, own) for own, more in zip(records, kept, strict=True)))
+        records = (
+            answer | place_of_answer(example) for example, answer in zip(data.examples, answers, strict=True)
+        )
+        write_json_lines(
+            output, (own | renamed_fields(more, own) for own, more in zip(records, kept, strict=True))
+        )
     if task_named(model.task).exclusive and not asked.all_pairs and None not in data.labels:
         _note_agreement(answers, data)
 
@@ -94,16 +91,6 @@ def _kept(data: Data, wanted: KeepOptions) -> list[Answer]:
     return [{name: own[name] for name in names if name in own} for own in fields]
 
 
-def _renamed(kept: Answer, taken: Collection[str]) -> Answer:
-    renamed: Answer = {}
-    for name, value in kept.items():
-        new = name
-        while new.casefold() in taken or (new != name and new in kept) or new in renamed:
-            new = f"input_{new}"
-        renamed[new] = value
-    return renamed
-
-
 def _refuse_labels_in_text(model: Model, data: Data) -> None:
     """A `LABEL text` file that was taken for plain text would give the model its own answers as words."""
     classes = set(map(str, model.classes))
@@ -117,52 +104,3 @@ def _refuse_labels_in_text(model: Model, data: Data) -> None:
             f"{data.name}: its lines start with the model's labels; give --format labelled, or --format text "
             "if those words are part of the text"
         )
-
-
-def _place(example: Example) -> Answer:
-    """A document gives several examples, which their spans tell apart."""
-    spans = zip(example.input.given_spans(), example.input.span_words(), strict=True)
-    return place_of(example) | {
-        f"{span.role}_text": words for span, words in spans if isinstance(example, Part)
-    }
-
-
-def _table(task: Task, data: Data, answers: list[Answer], kept: list[Answer]) -> list[list[Any]]:
-    texts = [structure.text_columns() for structure in data.inputs]
-    text_columns = dict.fromkeys((name for found in texts for name in found), "")
-    rows = [
-        (_place(example), more, text_columns | own | cells)
-        for example, more, own, answer in zip(data.examples, kept, texts, answers, strict=True)
-        for cells in _rows(task, example, answer)
-    ]
-    places, copied, results = (dict.fromkeys(name for row in rows for name in row[part]) for part in range(3))
-    header = [*places, *_renamed(copied, {name.casefold() for name in places | results}), *results]
-    body = (
-        [
-            *map(place.get, places),
-            *(cell_text(more.get(name, "")) for name in copied),
-            *map(cells.get, results),
-        ]
-        for place, more, cells in rows
-    )
-    return [header, *body]
-
-
-def _rows(task: Task, example: Example, answer: Answer) -> Iterator[Answer]:
-    if "pairs" not in answer:
-        yield _cells(task, answer)
-        return
-    words = example.input.without_marks().span_words()
-    for pair in answer["pairs"]:
-        ends = {role: pair[role] for role in PAIR} | {f"{role}_text": words[pair[role]] for role in PAIR}
-        yield ends | _cells(task, pair)
-
-
-def _cells(task: Task, answer: Answer) -> Answer:
-    explanation = answer.pop("explanation", None)
-    cells = task.columns(answer)
-    for side in ("for", "against") if explanation else ():
-        # Several terms of a sum may hold the same feature.
-        names = list(dict.fromkeys(item["feature"] for item in explanation[side]))
-        cells[side] = "; ".join(names[:FEATURES_A_CELL])
-    return cells | ({"score": max(answer["scores"].values())} if task.exclusive else {})

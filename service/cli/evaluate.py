@@ -19,9 +19,10 @@ from hdag_core.learning.model import Model
 from hdag_core.learning.options import EvaluationOptions
 from hdag_core.learning.tasks.base import task_named
 from hdag_core.mappings.spans.base import roles_read
+from service.answer_tables import place_of
 from service.cli import app
 from service.cli.confusion import draw_confusions
-from service.cli.files import Data, DataOptions, load_model, place_of, read_data
+from service.cli.files import Data, DataOptions, load_model, read_data
 from service.cli.heat_map import check_picture
 from service.cli.options import (
     parse_kernel,

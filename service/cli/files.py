@@ -79,10 +79,6 @@ def stem_of(path: Path, unnamed: str) -> str:
     return unnamed if str(path) == "-" or not name else Path(name.removesuffix(".gz")).stem
 
 
-def place_of(example: Example) -> dict[str, Any]:
-    return ({"file": example.file} if example.file else {}) | {"line": example.line}
-
-
 def read_data(
     path: Path, data_options: DataOptions, task: str | None = None, kernel: Kernel | None = None
 ) -> Data:

@@ -13,7 +13,7 @@ import orjson
 
 from hdag_core.errors import InputError
 from hdag_core.files import written_atomically
-from hdag_core.formats.tables import table_bytes
+from hdag_core.formats.tables import cell_text, table_bytes
 
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
 WORKBOOKS = (".xlsx", ".xls", ".ods")
@@ -62,10 +62,6 @@ def write_rows(path: Path | None, rows: Sequence[dict[str, Any]], header: Sequen
     with output_file(path) as stream:
         stream.write(codecs.BOM_UTF8)  # without it, Excel garbles whatever is not ASCII
         stream.write(table_bytes([names, *cells], DELIMITERS[kind_of(path)]))
-
-
-def cell_text(value: object) -> str:
-    return value if isinstance(value, str) else orjson.dumps(value).decode()
 
 
 def write_json_lines(path: Path | None, records: Iterable[object]) -> None:

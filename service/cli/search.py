@@ -15,6 +15,7 @@ from hdag_core import Collection, Explanation, Hit, InputError, Structure
 from hdag_core.errors import quoted
 from hdag_core.formats.examples import described
 from hdag_core.formats.items import item_columns
+from hdag_core.formats.tables import cell_text
 from hdag_core.learning.options import ClusterOptions
 from hdag_core.runtime import report
 from hdag_core.search.collection import TOP_K
@@ -23,7 +24,7 @@ from service.cli import app
 from service.cli.files import Data, ItemDataOptions, is_collection, open_collection, read_item_data
 from service.cli.index import NewKernelOption, check_same_kernel
 from service.cli.options import MinSizeOption, WorkersOption, parse_kernel, with_flags
-from service.cli.output import DELIMITERS, cell_text, check_output, kind_of, write_json_lines, write_rows
+from service.cli.output import DELIMITERS, check_output, kind_of, write_json_lines, write_rows
 from service.cli.terminal import note, table, working
 from service.explanations import hit_json
 

@@ -6,13 +6,15 @@ from fastapi import APIRouter
 from pydantic import Field, StrictBool
 
 import hdag_core
+from hdag_core import InputError, Kernel
 from hdag_core.explaining.evidence import MOST_STRONGEST
+from service.execution.dispatch import leave_event_loop
 from service.explanations import explanation_json, strongest_json
-from service.http.computation import TheCall, computation
+from service.http.computation import Call, TheCall, computation
 from service.http.explanation_schemas import ClassFeatures, FeatureReply, TermReply
 from service.http.routes.compare import KernelBody
 from service.http.routes.predictions import ModelBody, ModelReply
-from service.http.schemas import MinSize, WithNotes, examples, notes_on, with_notes
+from service.http.schemas import CollectionName, MinSize, WithNotes, examples, notes_on, with_notes
 
 router = APIRouter(tags=["Explanations"])
 
@@ -22,6 +24,7 @@ class ExplainBody(KernelBody):
     min_size: MinSize = 1
     draw: StrictBool = Field(False, description="Also give each term's inputs as nodes and edges.")
     shares: StrictBool = Field(False, description="Also give each node's part of each term's share.")
+    collection: CollectionName | None = Field(None, description="Use its kernel, in place of `kernel`.")
 
 
 class ExplainReply(WithNotes):
@@ -36,9 +39,20 @@ class ExplainReply(WithNotes):
 @computation(router, "/explain", ExplainReply)
 def explain(body: ExplainBody, call: TheCall) -> Any:
     """The shared substructures behind a similarity, largest first."""
-    call.use(body.kernel)
-    why = hdag_core.explain(body.a, body.b, body.kernel, body.top, body.min_size, body.shares)
-    return with_notes(body.kernel.all_notes() + notes_on([body.a, body.b]), explanation_json(why, body.draw))
+    kernel = _kernel(body, call)
+    why = hdag_core.explain(body.a, body.b, kernel, body.top, body.min_size, body.shares)
+    return with_notes(kernel.all_notes() + notes_on([body.a, body.b]), explanation_json(why, body.draw))
+
+
+def _kernel(body: ExplainBody, call: Call) -> Kernel:
+    if body.collection is None:
+        call.use(body.kernel)
+        return body.kernel
+    if "kernel" in body.model_fields_set:
+        raise InputError("a collection has its own kernel; give one of the two", ("kernel",))
+    leave_event_loop()
+    with call.service.collections.using(body.collection) as collection:
+        return collection.kernel
 
 
 class InspectBody(ModelBody):

@@ -7,6 +7,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from hdag_core import InputError, Model
+from hdag_core.learning.labels import class_named
 from hdag_core.runtime import announce
 from hdag_core.structures.base import Count, Structure
 from service.answers import AnswerOptions, answers_json
@@ -92,9 +93,10 @@ def classify(body: ClassifyBody, call: TheCall) -> Any:
 
 
 class PredictBody(ModelBody):
-    model_config = examples({"model": "stars", "inputs": ["a very good film"]})
+    model_config = examples({"model": "demo", "inputs": ["Where is Weimar?"], "positive": "place"})
 
     inputs: SizedList[SizedInput]
+    positive: Name | None = Field(None, description="For a classifier: the class whose score is the value.")
 
 
 class PredictReply(ModelReply):
@@ -103,14 +105,17 @@ class PredictReply(ModelReply):
 
 @computation(router, "/predict", PredictReply)
 def predict(body: PredictBody, call: TheCall) -> Any:
-    """Each input's value, from a regression or ranking model.
-
-    The example uses the model that the example of POST /models trains.
-    """
+    """Each input's value from a regression or ranking model, or its score for one class of a classifier."""
     model, reply = _model(body, call, body.inputs)
-    if model.classes:
-        raise InputError(f"this is a {model.task} model, which gives classes; use /classify", ("model",))
-    return {**reply, "values": model.predict(body.inputs).tolist()}
+    if body.positive is None:
+        if model.classes:
+            found = f"this is a {model.task} model, which gives classes"
+            raise InputError(f"{found}; use /classify, or name one as `positive`", ("model",))
+        return {**reply, "values": model.predict(body.inputs).tolist()}
+    if not model.classes:
+        raise InputError(f"a {model.task} model has no classes; leave `positive` out", ("positive",))
+    column = class_named(body.positive, model.classes, "positive")
+    return {**reply, "values": model.scores(body.inputs)[:, column].tolist()}
 
 
 class RankBody(ModelBody):

@@ -47,6 +47,8 @@ def train_model(body: TrainBody, call: TheCall) -> Any:
         model = train(
             kernel=body.kernel, **training_arguments(read, call), **options_in(body, TrainingOptions)
         )
+    for error in model.training.get("quality", {}).get("errors", ()):
+        error |= _place(read[error["index"]])
     if call.notes:  # the model has those about its matrix, and not those about its examples
         model = replace(model, training={**model.training, "notes": list(map(with_fields, call.notes))})
     return created(body.name, model, call, body.promote)
@@ -122,10 +124,13 @@ def evaluate_examples(body: EvaluateBody, call: TheCall) -> Any:
 
 
 def _mistake_json(mistake: Mistake, example: Example) -> dict[str, Any]:
+    return {**vars(mistake), **_place(example), "input": example.input.to_json()}
+
+
+def _place(example: Example) -> dict[str, Any]:
     place = (
         {"line": example.line, "file": example.file}
         if example.line
         else {"id": (example.fields or {}).get("id")}
     )
-    known = {name: value for name, value in place.items() if value not in (None, "")}
-    return {**vars(mistake), **known, "input": example.input.to_json()}
+    return {name: value for name, value in place.items() if value not in (None, "")}

@@ -1,73 +1,102 @@
 // Two inputs, drawn, with the substructures that they share.
 
-import { byId, featureItems, html, number } from "./dom.js";
+import { addressOf, remember, restore, stateOf } from "./address.js";
+import { button, byId, fill, number } from "./dom.js";
 import { drawn, lightNodes } from "./drawing.js";
 import { COMPARISONS } from "./examples.js";
-import { connect, typedInput, typedKernel } from "./forms.js";
+import { featureItems } from "./features.js";
+import { connect } from "./forms.js";
+import { inputBox } from "./inputs.js";
+import { kernelField, textKernel } from "./kernels.js";
+import { colouredWords, spannedShares } from "./words.js";
 
 const SIDES = ["a", "b"];
-const fields = { a: "compare-a", b: "compare-b", kernel: "compare-kernel" };
-let textKernel = "hdag";
+const OF_COLLECTION = "collection:"; // in the kernel's field, before a collection's name
+const NARROW = 460; // drawings up to this wide stand side by side
+const form = byId("compare-form");
+const [a, b] = SIDES.map((side) => inputBox(form.elements[side]));
+const readKernel = kernelField(form.elements.kernel, true);
+let latestTerm = 0;
+let own = null; // what was typed before an example took its place
 
-const submit = connect(byId("compare-form"), {
-  fields,
-  result: byId("comparison"),
-  request: () => ({
-    path: "explain",
-    body: {
-      a: typedInput(byId(fields.a).value, "/a"),
-      b: typedInput(byId(fields.b).value, "/b"),
-      kernel: typedKernel(byId(fields.kernel)),
-      top: 100,
-      draw: true,
-    },
-  }),
-  show,
-});
+/** The address of a comparison. Each side is [typed, kind]. */
+export function comparisonOf([a, aKind], [b, bKind], { kernel, collection }) {
+  return addressOf("compare", { a, a_kind: aKind, b, b_kind: bKind, kernel: kernel ?? OF_COLLECTION + collection });
+}
+
+function request() {
+  const kernel = readKernel();
+  const measure = kernel.startsWith?.(OF_COLLECTION) ? { collection: kernel.slice(OF_COLLECTION.length) } : { kernel };
+  return { path: "explain", body: { a: a.read()[0], b: b.read()[0], ...measure, top: 100, draw: true, shares: true } };
+}
+
+const submit = connect(form, { request, show, result: byId("comparison"), isKept: true });
 
 // Each term of a sum sees the inputs in its own way, so it has its own features and drawings.
 async function show(reply) {
   const { value, terms } = reply;
   const buttons = terms.map(({ type, mappings, views, share }, index) => {
     const name = [...new Set([views.a, ...mappings, type])].filter(Boolean).join(" · ");
-    return html("button", { type: "button", click: () => choose(index) }, `${name}: ${number(share)}`);
+    return button(`${name}: ${number(share)}`, () => choose(index));
   });
   function choose(chosen) {
-    buttons.forEach((button, index) => button.setAttribute("aria-pressed", index === chosen));
+    buttons.forEach((one, index) => (one.ariaPressed = index === chosen));
     return showTerm(reply, chosen);
   }
-  await choose(Math.max(0, terms.findIndex((term) => term.drawings.a)));
   byId("similarity").textContent = number(value);
-  byId("terms").replaceChildren(...(terms.length > 1 ? buttons : []));
-  byId("comparison").hidden = false;
+  fill(byId("terms"), terms.length > 1 && buttons);
+  byId("comparison").hidden = false; // the drawings need to know their room
+  await choose(Math.max(0, terms.findIndex((term) => term.drawings.a)));
 }
 
-async function showTerm({ features, terms, notes = [] }, index) {
-  const { share = 0, drawings = {} } = terms[index] ?? {};
-  const pictures = await Promise.all(SIDES.map((side) => drawn(drawings[side], side)));
-  SIDES.forEach((side, at) => byId(`drawing-${side}`).replaceChildren(pictures[at]));
-  const narrow = pictures.every((picture) => picture.viewBox?.baseVal.width < 520);
-  document.querySelector(".drawings").classList.toggle("side-by-side", narrow);
-
-  const own = features.filter((feature) => feature.term === index);
-  const light = (feature) => SIDES.forEach((side) => lightNodes(byId(`drawing-${side}`), feature?.nodes[side] ?? []));
-  byId("features").replaceChildren(...featureItems(own, light));
-  const rest = own.reduce((left, feature) => left - feature.contribution, share);
+async function showTerm({ features, terms }, index) {
+  const turn = ++latestTerm;
+  const { share = 0, drawings = {}, texts = {}, shares = {} } = terms[index] ?? {};
+  const room = byId("sides").clientWidth - 40;
+  const pictures = await Promise.all(SIDES.map((side) => drawn(drawings[side], side.toUpperCase(), room, shares[side])));
+  if (turn !== latestTerm) return;
+  const listed = features.filter((feature) => feature.term === index);
+  const lights = SIDES.map((side, at) => {
+    const words = side in texts && colouredWords(texts[side], spannedShares([terms[index]], side), listed.flatMap((feature) => feature.spans[side]));
+    fill(byId(`words-${side}`), words.element);
+    fill(byId(`drawing-${side}`), pictures[at]);
+    return (feature) => {
+      words.light?.(feature?.spans[side]);
+      lightNodes(byId(`drawing-${side}`), feature?.nodes[side]);
+    };
+  });
+  const widths = pictures.map((picture) => picture.querySelector("svg")?.viewBox.baseVal.width ?? 0);
+  byId("sides").classList.toggle("columns", Math.max(...widths) < Math.min(NARROW, room / 2));
+  fill(byId("features"), featureItems(listed, (feature) => lights.forEach((light) => light(feature))));
+  const rest = listed.reduce((left, feature) => left - feature.contribution, share);
   const others = Math.abs(rest) > 1e-9 * Math.abs(share) ? `Smaller ones add ${number(rest)}.` : "";
-  const hint = own.length ? "Point at one to see where it is." : share ? "" : "None.";
-  byId("rest").textContent = [hint, others, ...notes].join(" ");
+  byId("rest").textContent = `${listed.length ? "Point at one to see where it is." : share ? "" : "None."} ${others}`;
 }
 
-export function compare({ a, b, kernel = textKernel }) {
-  for (const [name, value] of Object.entries({ a, b, kernel })) byId(fields[name]).value = value;
+export function open(state) {
+  restore(form, { kernel: textKernel(), ...("a" in state ? state : { ...COMPARISONS.Sentences, ...state }) });
+  remember(form);
   return submit();
 }
 
-export function start(kernel) {
-  textKernel = kernel;
-  return byId(fields.a).value ? submit() : compare(COMPARISONS.Sentences);
+function replaceWith(state) {
+  remember(form);
+  restore(form, { kernel: textKernel(), ...state });
+  remember(form, true);
+  byId("undo").hidden = !own;
+  submit();
 }
 
-for (const [name, example] of Object.entries(COMPARISONS)) {
-  document.querySelector(".examples").append(html("button", { type: "button", click: () => compare(example) }, name));
+function tryExample(example) {
+  const typed = stateOf(form);
+  if (!Object.values(COMPARISONS).some((known) => known.a === typed.a && known.b === typed.b)) own = typed;
+  replaceWith(example);
 }
+
+byId("undo").before(...Object.entries(COMPARISONS).map(([name, example]) => button(name, () => tryExample(example))));
+byId("undo").addEventListener("click", () => {
+  const typed = own;
+  own = null;
+  replaceWith(typed);
+  form.elements.a.focus();
+});

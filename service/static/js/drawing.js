@@ -1,129 +1,70 @@
-// Graphs and trees as SVG. ELK lays them out; containers are boxes around their members.
+// Graphs and trees as SVG, with each node coloured by its share.
 
-import { html, shortened, svg } from "./dom.js";
+import { button, html, largestOf, number, percent, quiet, svg } from "./dom.js";
+import { LINE_HEIGHT, MARGIN, TITLE_HEIGHT, layout } from "./layout.js";
 
-const TITLE_HEIGHT = 20;
-const LINE_HEIGHT = 13;
-const MARGIN = 7;
-const SMALLEST_SCALE = 0.62; // a wider drawing scrolls
-const ruler = document.createElement("canvas").getContext("2d");
-let elk;
+const ZOOM_STEP = 1.25;
+const BORDER = 4;
 
-function textWidth(text, font) {
-  ruler.font = `${font} system-ui, sans-serif`;
-  return ruler.measureText(text).width;
-}
-
-function box(node, index) {
-  const kept = node.contains.length ? 1 : 3; // the rest are in its tooltip
-  const hidden = node.attributes.length - kept;
-  const shown = hidden > 1 ? [...node.attributes.slice(0, kept), `+${hidden} more`] : node.attributes;
-  const title = shortened(node.title, 24);
-  const lines = shown.map((line) => shortened(line, 22));
-  const widths = [textWidth(title, "600 14px"), ...lines.map((line) => textWidth(line, "11px"))];
-  const width = Math.max(...widths, 8) + 2 * MARGIN;
-  const height = TITLE_HEIGHT + LINE_HEIGHT * lines.length + MARGIN;
-  return { id: `n${index}`, node, title, lines, width, height, children: [] };
-}
-
-const edgeLabel = (text) => ({ text, width: textWidth(text, "11px"), height: LINE_HEIGHT });
-
-function elkGraph({ nodes, edges, is_tree: isTree, directed, edge_labels: labels }) {
-  const boxes = new Map(nodes.map((node, index) => [node.id, box(node, index)]));
-  const kind = isTree ? "branch" : directed ? "arrow" : "line";
-  const links = edges.map(([source, target], index) => ({ source, target, kind, label: labels[index] }));
-  const nested = new Set();
-  for (const container of boxes.values()) {
-    for (const member of container.node.contains) {
-      // A box can lie in only one other. A dashed line leads to each further container.
-      if (nested.has(member)) links.push({ source: member, target: container.node.id, kind: "membership" });
-      else container.children.push(boxes.get(member));
-      nested.add(member);
-    }
-  }
-  const spacing = { "elk.spacing.nodeNode": 12, "elk.layered.spacing.nodeNodeBetweenLayers": 16, "elk.layered.spacing.edgeNodeBetweenLayers": 6 };
-  for (const container of [...boxes.values()].filter((found) => found.children.length)) {
-    container.layoutOptions = {
-      ...spacing,
-      "elk.padding": `[top=${container.height},left=${MARGIN},bottom=${MARGIN},right=${MARGIN}]`,
-      "elk.nodeSize.constraints": "MINIMUM_SIZE",
-      "elk.nodeSize.minimum": `(${container.width},${container.height})`,
-    };
-  }
-  const layout = isTree
-    ? { "elk.algorithm": "mrtree", "elk.direction": "DOWN", "elk.mrtree.weighting": "MODEL_ORDER", "elk.spacing.nodeNode": 16 }
-    : { "elk.algorithm": "layered", "elk.direction": "RIGHT", "elk.hierarchyHandling": "INCLUDE_CHILDREN", ...spacing };
-  return {
-    id: "root",
-    layoutOptions: { ...layout, "elk.padding": "[top=4,left=4,bottom=4,right=4]", "elk.json.shapeCoords": "ROOT", "elk.json.edgeCoords": "ROOT" },
-    children: [...boxes.values()].filter((found) => !nested.has(found.node.id)),
-    edges: links.map(({ source, target, kind, label }, index) => ({
-      id: `e${index}`,
-      kind,
-      labels: label ? [edgeLabel(shortened(label, 16))] : [],
-      sources: [boxes.get(source).id],
-      targets: [boxes.get(target).id],
-    })),
-  };
-}
-
-function nodeElement({ node, title, lines, x, y, width, height, children }) {
+function nodeElement({ node, title, lines, x, y, width, height, children }, share, largest) {
+  const tooltip = [`${node.title} (id ${node.id})`, ...(share ? [`share ${number(share)}`] : []), ...node.attributes];
   return svg(
     "g",
-    { class: children?.length ? "node container" : "node", "data-id": node.id, transform: `translate(${x} ${y})` },
-    svg("title", {}, [`${node.title} (id ${node.id})`, ...node.attributes].join("\n")),
+    { class: children?.length ? "node container" : "node", "data-id": node.id, transform: `translate(${x} ${y})`, "--share": percent(share ?? 0, largest) },
+    svg("title", {}, tooltip.join("\n")),
     svg("rect", { width, height, rx: 6 }),
     svg("text", { class: "title", x: MARGIN, y: TITLE_HEIGHT - 2 }, title),
-    ...lines.map((line, row) => svg("text", { x: MARGIN, y: TITLE_HEIGHT + LINE_HEIGHT * (row + 1) - 1 }, line)),
+    lines.map((line, row) => svg("text", { x: MARGIN, y: TITLE_HEIGHT + LINE_HEIGHT * (row + 1) - 1 }, line)),
   );
 }
 
-function edgeElement(edge, placed, arrow) {
-  const [source, target] = [edge.sources, edge.targets].map(([id]) => placed.get(id));
-  const routed = (edge.sections ?? []).flatMap((part) => [part.startPoint, ...(part.bendPoints ?? []), part.endPoint]);
-  const straight = [
-    { x: source.x + source.width / 2, y: source.y + source.height },
-    { x: target.x + target.width / 2, y: target.y },
+function picture({ boxes, edges, isStraight }, name, shares) {
+  const labels = edges.flatMap((edge) => edge.labels);
+  const parts = [...boxes, ...labels, ...edges.flatMap((edge) => edge.points)];
+  const [left, top] = ["x", "y"].map((axis) => Math.min(...parts.map((part) => part[axis])) - BORDER);
+  const width = Math.max(...parts.map((part) => part.x + (part.width ?? 0))) + BORDER - left;
+  const height = Math.max(...parts.map((part) => part.y + (part.height ?? 0))) + BORDER - top;
+  const arrow = { id: `arrow-${name}`, viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 6, markerHeight: 6, orient: "auto" };
+  const largest = largestOf([...shares.values()]);
+  const nodes = boxes.map((box) => nodeElement(box, shares.get(box.node.id), largest));
+  const lines = edges.map(({ kind, points }) =>
+    svg("polyline", { class: `edge ${kind}`, points: points.map(({ x, y }) => `${x},${y}`).join(" "), "marker-end": kind === "arrow" && `url(#${arrow.id})` }),
+  );
+  return svg(
+    "svg",
+    { viewBox: `${left} ${top} ${width} ${height}`, width, role: "img", "aria-label": `Input ${name}, with ${boxes.length} nodes` },
+    svg("marker", arrow, svg("path", { d: "M0 0L8 4L0 8z" })),
+    isStraight ? [lines, nodes] : [nodes, lines], // a straight line ends under its nodes
+    labels.map(({ text, x, y }) => svg("text", { class: "edge-label", x, y: y + LINE_HEIGHT - 3 }, text)),
+  );
+}
+
+/** It starts at its full size, at which it can be read, and scrolls if it is wider than its frame. */
+function zoomable(image, name) {
+  const frame = html("div", { class: "scroll tall drawing", tabindex: 0, role: "group", "aria-label": `Drawing of ${name}` }, image);
+  const resize = (width) => () => image.setAttribute("width", width(image.width.baseVal.value));
+  const tools = [
+    button("−", resize((width) => width / ZOOM_STEP), { "aria-label": `Zoom out of ${name}` }),
+    button("+", resize((width) => width * ZOOM_STEP), { "aria-label": `Zoom into ${name}` }),
+    button("Fit", resize(() => Math.min(frame.clientWidth, image.viewBox.baseVal.width))),
   ];
-  const points = (edge.kind === "branch" ? straight : routed).map(({ x, y }) => `${x},${y}`).join(" ");
-  const head = edge.kind === "arrow" ? { "marker-end": `url(#${arrow})` } : {};
-  return svg("polyline", { class: `edge ${edge.kind}`, points, ...head });
+  return html("div", {}, frame, html("div", { class: "row tools zoom" }, tools));
 }
 
 /** The element for one of /explain's drawings, or for the lack of one. `name` is unique in the page. */
-export async function drawn(drawing, name) {
-  if (!drawing) return html("p", { class: "quiet" }, "Nothing to draw: this is no graph or tree, or a very large one.");
-  if (!drawing.nodes.length) return html("p", { class: "quiet" }, "This input is empty.");
-  elk ??= new ELK();
-  let graph;
-  try {
-    graph = await elk.layout(elkGraph(drawing));
-  } catch {
-    return html("p", { class: "quiet" }, "This graph could not be laid out.");
-  }
-  const boxes = [...graph.children];
-  for (const container of boxes) boxes.push(...(container.children ?? [])); // outer boxes are painted first
-  const placed = new Map(boxes.map((found) => [found.id, found]));
-  const width = Math.max(...boxes.map((found) => found.x + found.width), drawing.is_tree ? 0 : graph.width) + 4;
-  const height = Math.max(...boxes.map((found) => found.y + found.height), drawing.is_tree ? 0 : graph.height) + 4;
-  const arrow = `arrow-${name}`;
-  const marker = { id: arrow, viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 6, markerHeight: 6, orient: "auto" };
-  const picture = svg(
-    "svg",
-    { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `Input ${name}, with ${boxes.length} nodes` },
-    svg("marker", marker, svg("path", { d: "M0 0L8 4L0 8z" })),
-    ...boxes.map(nodeElement),
-    ...graph.edges.map((edge) => edgeElement(edge, placed, arrow)),
-    ...graph.edges.flatMap((edge) => edge.labels ?? []).map(({ text, x, y }) => svg("text", { class: "edge-label", x, y: y + LINE_HEIGHT - 3 }, text)),
-  );
-  picture.style.width = `clamp(${SMALLEST_SCALE * width}px, 100%, ${width}px)`;
-  return picture;
+export async function drawn(drawing, name, room, shares = {}) {
+  if (!drawing) return quiet("Nothing to draw: this is no graph or tree, or a very large one.");
+  if (!drawing.nodes.length) return quiet("This input is empty.");
+  const placed = await layout(drawing, room).catch(() => null);
+  return placed ? zoomable(picture(placed, name, new Map(Object.entries(shares))), name) : quiet("This graph could not be laid out.");
 }
 
-export function lightNodes(holder, ids) {
+export function lightNodes(holder, ids = []) {
   const lit = new Set(ids);
   for (const node of holder.querySelectorAll(".node")) node.classList.toggle("lit", lit.has(node.dataset.id));
-  const first = holder.querySelector(".lit")?.getBoundingClientRect();
-  const frame = holder.getBoundingClientRect();
-  if (first && (first.left < frame.left || first.right > frame.right)) holder.scrollLeft += first.left - frame.left - 30;
+  const frame = holder.querySelector(".drawing");
+  const [first, seen] = [holder.querySelector(".lit"), frame].map((element) => element?.getBoundingClientRect());
+  if (!first) return;
+  if (first.left < seen.left || first.right > seen.right) frame.scrollLeft += first.left - seen.left - 30;
+  if (first.top < seen.top || first.bottom > seen.bottom) frame.scrollTop += first.top - seen.top - 30;
 }

@@ -1,80 +1,99 @@
-// What all forms do: read what was typed, send it, and show each fault beside its field.
+// What all forms do: send a request, show each fault beside its field, and pass on the reply's notes.
 
-import { Problem, curl, fault, send } from "./api.js";
-import { byId, html } from "./dom.js";
+import { remember } from "./address.js";
+import { Problem, curl, send } from "./api.js";
+import { fill, html } from "./dom.js";
+import { hasJob, jobReply, startJob } from "./jobs.js";
 
-function parsedJson(text, pointer) {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw fault(pointer, `This starts like JSON, but: ${error.message}`);
-  }
-}
+const MOST_FAULTS = 5;
+const MISMATCH = /\b(kernel|mapping) (reads|needs|cannot)\b|\bthis kernel\b/;
 
-export function typedInput(text, pointer) {
-  const trimmed = text.trim();
-  if (trimmed.startsWith("{")) return parsedJson(trimmed, pointer);
-  if (/^(#.*\n)*\(\s*[^\s()/]+\s*\/\s/.test(trimmed)) return { penman: text };
-  // "(Really) who won?" is a sentence; "(S (N a" is a tree with a fault.
-  if (/^\((\s*[^\s()]*\s*\(|[^()]*\)$)/.test(trimmed)) return { tree: text };
-  return /^1\t/m.test(trimmed) ? { conllu: text } : trimmed;
-}
+const titleOf = (field) => field.labels[0].firstChild.textContent.trim();
 
-export function typedKernel(field) {
-  const text = field.value.trim();
-  return text.startsWith("{") ? parsedJson(text, "/kernel") : text || "hdag";
-}
-
-export const typedLines = (field) => field.value.split("\n").filter((line) => line.trim());
-
-function showFault(form, fields, { pointer, detail }) {
+/** A field's name is the first step of the pointer to it. */
+function showFault(form, messages, { pointer, detail }) {
   const [, name, ...inside] = (pointer ?? "").replace(/^#/, "").split("/");
-  const field = byId(fields[name]);
-  const isList = field && ["rows", "inputs"].includes(name) && inside.length;
-  const line = isList ? `Input ${Number(inside.shift()) + 1}: ` : "";
-  const where = field && inside.length > 1 ? `/${inside.join("/")}: ` : "";
-  const message = html("p", { class: "error", role: "alert" }, line, where, detail);
-  field?.setAttribute("aria-invalid", "true");
-  const beside = field?.closest(".controls") ?? field ?? [...form.querySelectorAll(".controls")].at(-1);
-  beside.after(message);
+  const field = form.elements.namedItem(name);
+  const isList = field?.dataset.lines !== undefined && inside.length;
+  const line = isList ? `, number ${Number(inside.shift()) + 1}` : "";
+  const kernel = field && name !== "kernel" && MISMATCH.test(detail) ? form.elements.namedItem("kernel") : null;
+  const within = field && (inside.length > 1 || name === "kernel") && inside.length ? `, at /${inside.join("/")}` : "";
+  const place = field ? `${kernel ? "The kernel does not suit " : ""}${titleOf(field)}${line}${within}: ` : name ? `${name}: ` : "";
+  const message = html("p", { class: "error", role: "alert" }, place, detail);
+  const blamed = kernel ?? field;
+  blamed?.setAttribute("aria-invalid", "true");
+  if (blamed?.type === "textarea") blamed.after(message);
+  else messages.append(message);
 }
+
+export const noteList = (notes = []) => notes.length > 0 && html("ul", { class: "notes" }, notes.map((note) => html("li", {}, note)));
 
 /**
- * `fields` gives the element's id for each field of the request. `request()` makes the request, `show(reply)`
- * shows its answer, and `result` is dimmed while it is out of date. Returns a function that submits.
+ * `request(action)` makes the request, where `action` is the value of the button that was pressed, and
+ * `show(reply, request)` shows its answer in `result`. A form that `isKept` has its state in the address. One that
+ * `isJob` or `changes` things takes one request at a time. Returns a function that submits.
  */
-export function connect(form, { fields, request, show, result }) {
-  const command = html("pre", { tabindex: 0 });
-  form.append(html("details", { class: "curl" }, html("summary", {}, "The same with curl"), command));
+export function connect(form, { request, show, result, isKept, isJob, changes }) {
+  const [command, messages] = [html("pre", { tabindex: 0 }), html("div", { class: "messages" })];
+  const details = html("details", { class: "curl", hidden: true }, html("summary", {}, "The same with curl"), command);
+  form.append(messages, details);
   let latest = 0;
 
-  async function submit() {
+  async function run(work) {
     const turn = ++latest;
-    form.querySelectorAll(".error").forEach((message) => message.remove());
+    form.querySelectorAll(".error:not(.preview *)").forEach((message) => message.remove());
     form.querySelectorAll("[aria-invalid]").forEach((field) => field.removeAttribute("aria-invalid"));
-    form.setAttribute("aria-busy", "true");
-    result?.classList.add("stale");
+    fill(messages);
+    [form, result].forEach((part) => part?.setAttribute("aria-busy", "true"));
     try {
-      const made = await request();
-      command.textContent = curl(made);
-      const reply = await send(made);
+      const [reply, made] = await work();
       if (turn !== latest) return;
-      await show(reply, made.body);
-      result?.classList.remove("stale");
+      if (reply) await show(reply, made);
+      if (turn !== latest) return;
+      fill(messages, noteList(reply?.notes));
+      if (result) result.hidden = !reply;
     } catch (error) {
+      if (result && turn === latest) result.hidden = true;
       if (!(error instanceof Problem)) throw error;
-      if (turn === latest) error.faults.slice(0, 5).forEach((found) => showFault(form, fields, found));
+      if (turn === latest) error.faults.slice(0, MOST_FAULTS).forEach((found) => showFault(form, messages, found));
     } finally {
-      if (turn === latest) form.removeAttribute("aria-busy");
+      if (turn === latest) [form, result].forEach((part) => part?.removeAttribute("aria-busy"));
     }
+  }
+
+  function submit(action) {
+    if ((isJob || changes) && form.ariaBusy) return;
+    return run(async () => {
+      const made = await request(action);
+      if (!made) return [];
+      [command.textContent, details.hidden] = [curl(made), false];
+      if (!isJob) return [await send(made), made];
+      await startJob(form, made);
+      return [await jobReply(form, messages), made];
+    });
   }
 
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    submit();
+    if (isKept) remember(form);
+    submit(event.submitter?.value);
+  });
+  form.addEventListener("click", (event) => {
+    // The first click's work may be over before the second comes.
+    if (event.detail > 1 && event.target.type === "submit") event.preventDefault();
   });
   form.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
   });
+  if (isKept) form.addEventListener("change", () => remember(form));
+  addEventListener("started", () => hasJob(form) && !form.ariaBusy && run(async () => [await jobReply(form, messages)]));
   return submit;
+}
+
+export function parsedJson(text, pointer) {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new Problem([{ pointer, detail: `this is read as JSON, but: ${error.message}` }]);
+  }
 }

@@ -1,45 +1,59 @@
 // Which view is shown, and the API key.
 
-import { hasKey, send, setKey } from "./api.js";
+import { current } from "./address.js";
+import { Problem, hasKey, info, send, setKey } from "./api.js";
+import * as collections from "./collections.js";
 import * as compare from "./compare.js";
-import { byId, html } from "./dom.js";
+import { byId, fill, option } from "./dom.js";
 import * as matrix from "./matrix.js";
 import * as models from "./models.js";
+import "./training.js";
 
-const VIEWS = new Map(Object.entries({ compare, matrix, models }));
-const started = new Set();
-let textKernel = readInfo();
+const VIEWS = new Map(Object.entries({ compare, matrix, collections, models }));
+const opened = new Set();
 
-/** Lists the kernels, and gives the best one for text that this service can run. */
+/** No view starts before this is known, since their defaults depend on what the service can run. */
 async function readInfo() {
-  // Each view's own request reports the failure, beside its inputs.
-  const info = await send({ path: "info" }).catch(() => ({ presets: {}, kernels: [], available_presets: [] }));
-  const names = [...Object.keys(info.presets), ...info.kernels];
-  byId("kernels").replaceChildren(...names.map((name) => html("option", { value: name })));
-  return info.available_presets.includes("english") ? "english" : "hdag";
+  Object.assign(info, await send({ path: "info" }));
+  fill(byId("kernels"), [...info.available_presets, ...info.kernels].map((name) => option(name)));
 }
 
 async function showView() {
-  const name = VIEWS.has(location.hash.slice(1)) ? location.hash.slice(1) : "compare";
-  for (const view of VIEWS.keys()) {
-    byId(view).hidden = view !== name;
-    document.querySelector(`nav a[href="#${view}"]`).ariaCurrent = view === name ? "page" : null;
+  if (!info.kernels) await readInfo();
+  const { view, state } = current();
+  const name = VIEWS.has(view) ? view : "compare";
+  const isAsLeft = opened.has(name) && byId(`to-${name}`).hash === location.hash;
+  for (const other of VIEWS.keys()) {
+    byId(other).hidden = other !== name;
+    byId(`to-${other}`).ariaCurrent = other === name ? "page" : null;
   }
+  document.title = `${byId(name).ariaLabel} · hdag`;
   scrollTo(0, 0);
-  if (started.has(name)) return;
-  started.add(name);
-  VIEWS.get(name).start(await textKernel);
+  if (document.activeElement.closest("section[hidden]")) byId(`to-${name}`).focus();
+  if (!isAsLeft) await VIEWS.get(name).open(state);
+  opened.add(name);
+  dispatchEvent(new Event("started"));
+}
+
+function start() {
+  byId("unreachable").hidden = true;
+  showView();
 }
 
 byId("key-form").addEventListener("submit", (event) => {
   event.preventDefault();
   setKey(byId("key").value.trim());
-  textKernel = readInfo();
-  started.clear();
-  showView();
+  opened.clear();
+  start();
 });
 
+// A form shows the faults of its own requests. These are the others.
+addEventListener("unhandledrejection", (event) => {
+  if (!(event.reason instanceof Problem)) return;
+  event.preventDefault();
+  Object.assign(byId("unreachable"), { textContent: event.reason.message, hidden: false });
+});
 addEventListener("key-needed", () => (byId("key-form").hidden = false));
-addEventListener("hashchange", showView);
+addEventListener("hashchange", start);
 byId("key-form").hidden = !hasKey();
-showView();
+start();

@@ -1,107 +1,105 @@
-// Classifying with a stored model, looking into it, and training a new one.
+// Choosing a model's version, classifying with it, and looking into it.
 
+import { remember, restore, stateOf } from "./address.js";
 import { fault, send } from "./api.js";
-import { byId, html, number, percent } from "./dom.js";
-import { predictionCard } from "./evidence.js";
+import { byId, counted, fill, html, option, quiet } from "./dom.js";
+import { predictionCard, valueCard } from "./evidence.js";
 import { TO_CLASSIFY } from "./examples.js";
-import { connect, typedInput, typedKernel, typedLines } from "./forms.js";
+import { featureRows, merged } from "./features.js";
+import { connect, noteList } from "./forms.js";
+import { inputBox } from "./inputs.js";
+import { choiceReport, qualityReport } from "./quality.js";
 
-const picker = byId("classify-model");
+const MOST_LINES = 50;
+const STRONGEST = 8;
+const form = byId("classify-form");
+const inputs = inputBox(form.elements.inputs, true);
+let summary = null; // of the chosen version
+let latest = 0;
 
-async function listModels(chosen) {
-  const { models } = await send({ path: "models" });
-  const classifiers = models.filter((model) => model.task === "classification");
-  picker.replaceChildren(
-    ...classifiers.map(({ name, version, classes }) => html("option", { value: name }, `${name} (version ${version}, ${classes.length} classes)`)),
-  );
-  if (classifiers.some((model) => model.name === chosen)) picker.value = chosen;
+export function chosenModel() {
+  if (!summary) throw fault("/model", form.elements.model.length ? "the address names a model or a version that is not here; choose another" : "there is none yet; train one below");
+  return { model: summary.name, version: summary.version };
 }
 
-const classify = connect(byId("classify-form"), {
-  fields: { inputs: "classify-inputs", model: "classify-model" },
+const classify = connect(form, {
   result: byId("predictions"),
-  async request() {
-    if (!picker.value) await listModels("demo");
-    if (!picker.value) throw fault("/model", "There is no classifier yet. Train one below.");
-    const inputs = typedLines(byId("classify-inputs")).map((line, index) => typedInput(line, `/inputs/${index}`));
-    if (!inputs.length) throw fault("/inputs", "Type something to classify.");
-    return { path: "classify", body: { model: picker.value, inputs, explain: true } };
+  isKept: true,
+  request() {
+    const body = { ...chosenModel(), inputs: inputs.read() };
+    if (body.inputs.length > MOST_LINES) throw fault("/inputs", `there are ${body.inputs.length}. Give up to ${MOST_LINES}, or classify a file below`);
+    return body.inputs.length > 0 && (summary.classes.length ? { path: "classify", body: { ...body, explain: true, shares: true } } : { path: "predict", body });
   },
-  show({ predictions }, { inputs }) {
-    byId("predictions").replaceChildren(...predictions.map((prediction, index) => predictionCard(prediction, inputs[index])));
+  show({ predictions, values }, { body }) {
+    fill(byId("predictions"), (predictions ?? values).map((answer, index) => (predictions ? predictionCard : valueCard)(answer, body.inputs[index])));
   },
 });
 
-function classFeatures({ label, features }) {
-  const rows = features.map(({ feature, weight }) =>
-    html("li", { class: "row", "--share": percent(weight, features[0].weight) }, html("span", {}, feature), html("data", { value: weight }, number(weight, 2))),
+connect(byId("version-form"), {
+  changes: true,
+  request(action) {
+    const { model, version } = chosenModel();
+    if (action === "promote") return { path: `models/${model}/default`, method: "PUT", body: { version } };
+    return confirm(`Delete version ${version} of ${model}? This cannot be undone.`) && { path: `models/${model}?version=${version}`, method: "DELETE" };
+  },
+  async show({ name, version }) {
+    await showModel(name ?? (summary.versions.length > 1 ? summary.name : undefined), version);
+    form.elements.version.focus(); // the button may be gone
+  },
+});
+
+function showSummary() {
+  byId("about").hidden = !summary;
+  if (!summary) return;
+  const { name, version, task, classes, examples, created, training, quality, notes } = summary;
+  const isDefault = summary.default === version;
+  const facts = [task, classes.length && counted(classes.length, "class", "classes"), examples && counted(examples, "example"), `made ${new Date(created).toLocaleString()}`];
+  byId("about-title").textContent = `${name}, version ${version}`;
+  byId("facts").textContent = `${facts.filter(Boolean).join(", ")}. ${isDefault ? "This version answers by default." : "This version answers only when a call names it."}`;
+  byId("promote").hidden = isDefault;
+  fill(
+    byId("quality"),
+    noteList(notes),
+    quality ? qualityReport(quality, "held-out example") : quiet("Its quality was not measured in training. You can measure it on a file below."),
+    training.auto && choiceReport(training.auto),
   );
-  const list = rows.length ? html("ol", { class: "features" }, ...rows) : html("p", { class: "quiet" }, "No feature has a name.");
-  return html("div", {}, html("h2", {}, label), list);
+}
+
+function classFeatures({ label, features }) {
+  const rows = featureRows(merged(features, "weight").slice(0, STRONGEST));
+  return html("div", {}, html("h3", {}, label ?? "For a higher value"), rows.length ? html("ol", { class: "features" }, rows) : quiet("No feature has a name."));
 }
 
 async function showStrongest() {
-  const name = picker.value;
-  if (!byId("strongest").open || !name) return;
-  byId("strongest-classes").replaceChildren(html("p", { class: "quiet" }, "Looking…"));
-  const shown = await send({ path: "inspect", body: { model: name, top: 8 } }).then(
+  const asked = summary;
+  if (!byId("strongest").open || !asked) return;
+  fill(byId("strongest-classes"), quiet("Looking…"));
+  const shown = await send({ path: "inspect", body: { ...chosenModel(), top: 5 * STRONGEST } }).then(
     (reply) => reply.classes.map(classFeatures),
-    (problem) => [html("p", { class: "error", role: "alert" }, problem.message)],
+    (problem) => html("p", { class: "error", role: "alert" }, problem.message),
   );
-  if (name === picker.value) byId("strongest-classes").replaceChildren(...shown);
+  if (asked === summary) fill(byId("strongest-classes"), shown);
 }
 
-async function fileText(file, encoding) {
-  const bytes = await file.arrayBuffer();
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw fault("/file", `This file is not text in ${encoding}. Save it as CSV in UTF-8, or set Encoding, as to windows-1252 or utf-16.`);
-  }
-}
+export const showModel = (model, version) => open({ ...stateOf(form), model, version });
 
-function fileBase64(file) {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(reader.result.split(",").at(-1));
-    reader.onerror = () => reject(fault("/file", "This file cannot be read."));
-    reader.readAsDataURL(file);
-  });
+export async function open(state) {
+  const turn = ++latest;
+  const { models } = await send({ path: "models" });
+  const listed = state.model ? models.find(({ name }) => name === state.model) : models[0];
+  const version = Number(state.version ?? listed?.version);
+  const found = listed?.versions.includes(version) ? await send({ path: `models/${listed.name}?version=${version}` }) : null;
+  if (turn !== latest) return;
+  summary = found;
+  fill(form.elements.model, models.map(({ name }) => option(name)));
+  fill(form.elements.version, listed?.versions.map((one) => option(one, one === listed.default ? `${one} (default)` : one)));
+  restore(form, { inputs: TO_CLASSIFY, ...state, model: listed?.name, version });
+  remember(form);
+  showSummary();
+  showStrongest();
+  await classify();
 }
-
-connect(byId("train-form"), {
-  fields: { name: "train-name", kernel: "train-kernel", file: "train-file" },
-  async request() {
-    const typed = (id) => byId(id).value.trim() || undefined;
-    const [upload] = byId("train-file").files;
-    byId("trained").textContent = "";
-    const file = {
-      name: upload.name,
-      ...(/\.(zip|gz)$/i.test(upload.name)
-        ? { base64: await fileBase64(upload) }
-        : { text: await fileText(upload, typed("train-encoding") ?? "utf-8") }),
-      format: typed("train-format"),
-      text_column: typed("train-text-column"),
-      label_column: typed("train-label-column"),
-    };
-    return { path: "models", body: { name: typed("train-name"), kernel: typedKernel(byId("train-kernel")), file } };
-  },
-  async show({ name, version, classes, examples, notes = [] }) {
-    byId("trained").textContent = [`Trained ${name}, version ${version}: ${examples} examples in ${classes.length} classes. It is now the model above.`, ...notes.map((note) => `Note: ${note}.`)].join(" ");
-    await listModels(name);
-    showStrongest();
-    await classify();
-  },
-});
 
 byId("strongest").addEventListener("toggle", showStrongest);
-picker.addEventListener("change", () => {
-  showStrongest();
-  classify();
-});
-
-export function start(kernel) {
-  byId("classify-inputs").value ||= TO_CLASSIFY;
-  byId("train-kernel").value ||= kernel;
-  return classify();
-}
+form.elements.model.addEventListener("change", ({ target }) => showModel(target.value));
+form.elements.version.addEventListener("change", ({ target }) => showModel(form.elements.model.value, target.value));
