@@ -56,5 +56,5 @@ export function shortened(text, longest) {
   return letters.length > longest ? letters.slice(0, longest - 1).join("") + "…" : text;
 }
 
-export const percent = (part, whole) => `${whole ? (100 * Math.abs(part)) / whole : 0}%`;
+export const percent = (part, whole) => `${whole ? Math.min(100, (100 * Math.abs(part)) / whole).toFixed(1) : 0}%`;
 export const largestOf = (values) => values.reduce((largest, value) => Math.max(largest, Math.abs(value)), 0);

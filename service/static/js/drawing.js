@@ -41,7 +41,7 @@ function picture({ boxes, edges, isStraight }, name, shares) {
 
 /** It starts at its full size, at which it can be read, and scrolls if it is wider than its frame. */
 function zoomable(image, name) {
-  const frame = html("div", { class: "scroll tall drawing", tabindex: 0, role: "group", "aria-label": `Drawing of ${name}` }, image);
+  const frame = html("div", { class: "scroll drawing", tabindex: 0, role: "group", "aria-label": `Drawing of ${name}` }, image);
   const resize = (width) => () => image.setAttribute("width", width(image.width.baseVal.value));
   const tools = [
     button("−", resize((width) => width / ZOOM_STEP), { "aria-label": `Zoom out of ${name}` }),
@@ -66,5 +66,4 @@ export function lightNodes(holder, ids = []) {
   const [first, seen] = [holder.querySelector(".lit"), frame].map((element) => element?.getBoundingClientRect());
   if (!first) return;
   if (first.left < seen.left || first.right > seen.right) frame.scrollLeft += first.left - seen.left - 30;
-  if (first.top < seen.top || first.bottom > seen.bottom) frame.scrollTop += first.top - seen.top - 30;
 }

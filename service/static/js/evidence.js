@@ -9,6 +9,10 @@ const SCORES_SHOWN = 4;
 
 const total = (amounts) => amounts.reduce((sum, amount) => sum + amount, 0);
 
+/** A term that has no features is one item, which its mappings tell from others of its type. */
+const withTermName = (feature, { type, mappings }) =>
+  feature.feature === `(${type} kernel)` ? { ...feature, feature: `(${[...mappings, type].join(" · ")} kernel)` } : feature;
+
 /** The text, coloured by the terms that point into it, and a sentence on what the colours leave out. */
 function wordsOf(terms, features, input) {
   const text = terms.find((term) => "input" in term.texts)?.texts.input;
@@ -24,7 +28,7 @@ function wordsOf(terms, features, input) {
 
 export function predictionCard({ label, labels, scores, explanation }, input) {
   const { terms, neighbors, bias, rest } = explanation;
-  const features = merged([...explanation.for, ...explanation.against]);
+  const features = merged([...explanation.for, ...explanation.against].map((feature) => withTermName(feature, terms[feature.term])));
   const words = wordsOf(terms, features, input);
   const ranked = Object.entries(scores).sort(([, a], [, b]) => b - a);
   const [best, score] = ranked[0];

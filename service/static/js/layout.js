@@ -5,7 +5,10 @@ import { shortened } from "./dom.js";
 export const TITLE_HEIGHT = 20;
 export const LINE_HEIGHT = 14;
 export const MARGIN = 7;
+const STUB = 12;
 const SPACING = { "elk.spacing.nodeNode": 12, "elk.layered.spacing.nodeNodeBetweenLayers": 16, "elk.layered.spacing.edgeNodeBetweenLayers": 6 };
+const LAYERS = { "elk.algorithm": "layered", "elk.direction": "RIGHT", "elk.hierarchyHandling": "INCLUDE_CHILDREN", ...SPACING };
+const TREE = { "elk.algorithm": "mrtree", "elk.direction": "DOWN", "elk.mrtree.weighting": "MODEL_ORDER", "elk.spacing.nodeNode": 16 };
 const ruler = document.createElement("canvas").getContext("2d");
 let elk;
 
@@ -74,17 +77,37 @@ async function laidOut(drawing, options) {
   return elk.layout({ ...graph, layoutOptions: { ...options, "elk.json.shapeCoords": "ROOT", "elk.json.edgeCoords": "ROOT" } });
 }
 
-/** In rows, if one would be wider than `room`. */
-async function inLayers(drawing, room) {
-  const options = { "elk.algorithm": "layered", "elk.direction": "RIGHT", "elk.hierarchyHandling": "INCLUDE_CHILDREN", ...SPACING };
-  let best = await laidOut(drawing, options);
-  let shape = room ** 2 / (best.width * (best.height + 30));
-  for (let attempt = 0; attempt < 4 && best.width > room; attempt++, shape *= 0.6) {
-    const wrapping = { "elk.layered.wrapping.strategy": "MULTI_EDGE", "elk.aspectRatio": shape, "elk.layered.wrapping.additionalEdgeSpacing": 2 };
-    const wrapped = await laidOut(drawing, { ...options, ...wrapping }).catch(() => best);
-    if (wrapped.width < best.width) best = wrapped;
-  }
-  return best;
+/** Where a row of boxes can be broken, so that each line fits `room`: in gaps that only one edge crosses. */
+function lineStarts(outer, edges, room) {
+  const crosses = (x) => ({ points }) => points.some((point) => point.x < x) && points.some((point) => point.x > x);
+  const isGap = (x) => outer.every((box) => box.x > x || box.x + box.width < x) && edges.filter(crosses(x)).length < 2;
+  const gaps = outer.map((box) => box.x - STUB).filter(isGap).sort((a, b) => a - b);
+  const ends = [...gaps.slice(1), Math.max(...outer.map((box) => box.x + box.width))];
+  const starts = [Math.min(...outer.map((box) => box.x)) - STUB];
+  gaps.forEach((gap, index) => ends[index] + STUB - starts.at(-1) > room && gap > starts.at(-1) && starts.push(gap));
+  return starts;
+}
+
+/** Break a long row as text is broken. An edge leaves one line as a stub, and enters the next as one. */
+function wrapped(outer, boxes, edges, room) {
+  const starts = lineStarts(outer, edges, room);
+  if (starts.length < 2) return { boxes, edges };
+  const lineOf = ({ x }) => Math.max(0, starts.findLastIndex((start) => start <= x));
+  let bottom = 0;
+  const drops = starts.map((_, line) => {
+    const own = [...outer, ...edges.flatMap((edge) => [...edge.points, ...edge.labels])].filter((part) => lineOf(part) === line);
+    const drop = bottom - Math.min(...own.map((part) => part.y));
+    bottom = drop + Math.max(...own.map((part) => part.y + (part.height ?? 0))) + STUB;
+    return drop;
+  });
+  const moved = (part) => ({ ...part, x: part.x - starts[lineOf(part)], y: part.y + drops[lineOf(part)] });
+  const stub = (point, length) => ({ x: point.x + length, y: point.y });
+  const pieces = ({ kind, labels, points }) => {
+    const [first, last] = [points[0], points.at(-1)].map(moved);
+    if (lineOf(points[0]) === lineOf(points.at(-1))) return [{ kind, labels: labels.map(moved), points: points.map(moved) }];
+    return [{ kind: "line", labels: labels.map(moved), points: [first, stub(first, STUB)] }, { kind, labels: [], points: [stub(last, -STUB), last] }];
+  };
+  return { boxes: boxes.map(moved), edges: edges.flatMap(pieces) };
 }
 
 const centre = ({ x, y, width, height }) => ({ x: x + width / 2, y: y + height / 2 });
@@ -92,8 +115,7 @@ const centre = ({ x, y, width, height }) => ({ x: x + width / 2, y: y + height /
 /** The boxes, outer ones first; and the edges, each with its points and its labels. */
 export async function layout(drawing, room) {
   const isStraight = drawing.is_tree || isWeb(drawing);
-  const tree = { "elk.algorithm": "mrtree", "elk.direction": "DOWN", "elk.mrtree.weighting": "MODEL_ORDER", "elk.spacing.nodeNode": 16 };
-  const graph = await (isStraight ? laidOut(drawing, drawing.is_tree ? tree : { "elk.algorithm": "stress" }) : inLayers(drawing, room));
+  const graph = await laidOut(drawing, drawing.is_tree ? TREE : isStraight ? { "elk.algorithm": "stress" } : LAYERS);
   const boxes = [...graph.children];
   for (const container of boxes) boxes.push(...(container.children ?? []));
   const placed = new Map(boxes.map((found) => [found.id, found]));
@@ -105,5 +127,5 @@ export async function layout(drawing, room) {
     const centred = (label) => ({ ...label, x: (from.x + to.x - label.width) / 2, y: (from.y + to.y - label.height) / 2 });
     return { kind, labels: labels.map(centred), points: [from, to] };
   });
-  return { boxes, edges, isStraight };
+  return isStraight ? { boxes, edges, isStraight } : wrapped(graph.children, boxes, edges, room);
 }

@@ -47,6 +47,10 @@ byId("key-form").addEventListener("submit", (event) => {
   start();
 });
 
+for (const shortcut of document.querySelectorAll("[data-leads-to]")) {
+  shortcut.addEventListener("click", () => byId(shortcut.dataset.leadsTo).focus());
+}
+
 // A form shows the faults of its own requests. These are the others.
 addEventListener("unhandledrejection", (event) => {
   if (!(event.reason instanceof Problem)) return;

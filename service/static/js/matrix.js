@@ -3,7 +3,7 @@
 import { remember, restore, stateOf } from "./address.js";
 import { fault } from "./api.js";
 import { comparisonOf } from "./compare.js";
-import { byId, fill, html, number, shortened } from "./dom.js";
+import { byId, fill, html, number, percent, shortened } from "./dom.js";
 import { SENTENCES } from "./examples.js";
 import { connect } from "./forms.js";
 import { inputBox } from "./inputs.js";
@@ -40,7 +40,7 @@ function show({ matrix }, { typed }) {
   const cell = (value, row, column) =>
     html(
       "td",
-      { class: row === column && "own", "--heat": `${(100 * (value - lowest)) / (highest - lowest || 1)}%`, tabindex: row || column ? -1 : 0 },
+      { class: row === column && "own", "--heat": percent(value - lowest, highest - lowest), tabindex: row || column ? -1 : 0 },
       Math.abs(value) < 0.005 ? "0.00" : number(value, 2),
     );
   const head = html("tr", {}, html("th", { scope: "col" }, "Input"), matrix.map((_, index) => html("th", { scope: "col" }, index + 1)));

@@ -5,8 +5,8 @@ import { counted, fill, html, labelled, option, quiet, table } from "./dom.js";
 import { noteList } from "./forms.js";
 
 const COLUMNS = { text_column: "Text column", more_text: "More text", label_column: "Label column", id_column: "Id column", group_column: "Group column" };
-const SETTINGS = { encoding: "Encoding", format: "Format", sheet: "Sheet", label_separator: "Between several labels", label_from: "Label from" };
-const EXAMPLES = { encoding: "utf-8, cp1252, utf-16", format: "told from the file", sheet: "the first", label_from: "spans, relations, root" };
+const SETTINGS = { encoding: "Encoding", format: "Format", sheet: "Sheet", label_separator: "Label separator", label_from: "Label from" };
+const EXAMPLES = { encoding: "utf-8", format: "told from the file", sheet: "the first", label_from: "spans or root" };
 
 function base64Of(file) {
   return new Promise((resolve, reject) => {
@@ -25,7 +25,7 @@ export function upload(holder, columns) {
   const id = (name) => holder.id.replace("upload", name.replaceAll("_", "-"));
   const picker = html("input", { id: id("file"), name: "file", type: "file" });
   const choices = Object.fromEntries(columns.map((name) => [name, html("select", { id: id(name) })]));
-  const settings = Object.fromEntries(Object.keys(SETTINGS).map((name) => [name, html("input", { id: id(name), placeholder: EXAMPLES[name] })]));
+  const settings = Object.fromEntries(Object.keys(SETTINGS).filter((name) => name !== "label_separator" || "label_column" in choices).map((name) => [name, html("input", { id: id(name), placeholder: EXAMPLES[name] })]));
   const [noHeader, skipInvalid] = ["no_header", "skip_invalid"].map((name) => html("input", { id: id(name), type: "checkbox" }));
   const check = (box, text) => html("label", { class: "check" }, box, text);
   const columnRow = html("div", { class: "controls" }, columns.map((name) => labelled(COLUMNS[name], choices[name])), check(noHeader, " The first row is no header"));
@@ -60,7 +60,7 @@ export function upload(holder, columns) {
     const names = noHeader.checked ? header.map((_, index) => String(index + 1)) : header;
     for (const [name, select] of Object.entries(choices)) {
       const { value } = select;
-      fill(select, option("", name === "more_text" ? "none" : "by its usual name"), [...new Set(names)].filter(Boolean).map((one) => option(one)));
+      fill(select, option("", name === "more_text" ? "none" : "automatic"), [...new Set(names)].filter(Boolean).map((one) => option(one)));
       select.value = names.includes(value) ? value : "";
     }
     return names;

@@ -194,7 +194,7 @@ def test_every_example_in_the_docs_runs(unused_client):
     client = unused_client
     document = client.get("/openapi.json").json()
     posts = {path: item["post"] for path, item in document["paths"].items() if "post" in item}
-    for path in sorted(posts, key=lambda path: path not in ("/models", "/collections")):
+    for path in sorted(posts, key=lambda path: (path != "/predict", path != "/collections")):
         parts = [part for part in posts[path].get("parameters", []) if part["in"] == "path"]
         address = path.format_map({part["name"]: part["schema"]["examples"][0] for part in parts})
         name = posts[path]["requestBody"]["content"]["application/json"]["schema"]["$ref"].rpartition("/")[2]
