@@ -44,15 +44,14 @@ _STARTS: dict[Format, str] = {
     "graphml": r"(<[?!][^>]*+>\s*+)*+<graphml[\s>]",
     "gml": r"((Creator|Version) .*\n)*+graph\s*\[\s*[A-Za-z]\w*\s",
     "rasa": r"(---\n)?(version: .*\n)?nlu:\s",
-    "jsonl": r"```\w*\n[\[{]",
+    "semeval": r'(.*\n)*\d+\s+".*</e\d>.*"(\n|$)',
     "penman": r"\([a-z]\w* / [^\s()]+(\s+:\w|\)(\n|$))",
 }
 # How a line of each format starts, in the order in which they are tried.
 _OPENINGS: dict[Format, str] = {
-    "semeval": r'\d+\s+".*</e\d>.*"$',
     "jsonl": r'\{\s*("|$)|\[\s*([{"]|$)',
     "klp": r".*\|B[A-Z]+:",
-    "svmlight": r".*\|[BE][TV]\||[-+]?[\d.][-+\d.,eE]*(\s+(qid|\d+):[-+\d.eE]+)+\s*(#|$)",
+    "svmlight": r".*\| ?[BE][TV] ?\||[-+]?[\d.][-+\d.,eE]*(\s+(qid|\d+):[-+\d.eE]+)+\s*(#|$)",
     "conllu": r"\d[-.\d]*(\t[^\t]*){9}",
     "treebank": r"([^\s()]+\s+)?\(\s*+[^\s()]*+\s*(\(|$)|\([^\s()]+ [^\s()]+\)$",
     "labelled": r"(.*\s)?__label__\S",

@@ -41,7 +41,7 @@ from hdag_core.formats.penman import read_penman
 from hdag_core.formats.rasa import read_rasa
 from hdag_core.formats.records import Declined
 from hdag_core.formats.semeval import read_semeval
-from hdag_core.formats.source import decoded, unpacked
+from hdag_core.formats.source import decoded, unpacked, without_fence
 from hdag_core.formats.svmlight.data import read_svmlight
 from hdag_core.formats.tables import read_rows, read_table
 from hdag_core.formats.treebank import read_treebank
@@ -195,6 +195,8 @@ def _read_file(content: bytes, name: str, chosen: ReadOptions, labelled: bool) -
         rows = BINARY_TABLES[format](content, chosen)
         return list(read_rows(rows, chosen)) if rows else [], format
     text = decoded(content, chosen.encoding)
+    if chosen.format not in ("text", "code"):
+        text = without_fence(text)
     format = chosen.format or format_of(name, text, chosen, labelled)
     if format == "code":
         return list(read_code(text, suffix_of(name))), format

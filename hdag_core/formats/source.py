@@ -37,6 +37,12 @@ def decoded(content: bytes, encoding: str = "utf-8") -> str:
     return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")  # files that were joined have several marks
 
 
+def without_fence(text: str) -> str:
+    """Without the two lines that are copied with a block of Markdown. The others keep their numbers."""
+    opening, body = re.match(r"(\s*)```\w*[ \t]*\n", text), text.rstrip()
+    return f"{opening[1]}\n{body[opening.end() : -3]}" if opening and body.endswith("\n```") else text
+
+
 def decoded_as_it_is(content: bytes, encoding: str) -> str:
     content = unpacked(content)
     announce("reading the file", SECONDS_PER_BYTE * len(content), MEMORY_PER_BYTE * len(content))

@@ -91,7 +91,8 @@ def read_tu(files: Files, options: ReadOptions) -> Iterator[Found]:
             list(cells) if len(cells) < 2 else [f"{column}={cell}" for column, cell in enumerate(cells, 1)]
         )
         graphs[owner]["nodes"].append({"id": str(node), "attributes": attributes})
-    edges = _edges(data, owners)
+    if not (edges := _edges(data, owners)):
+        note("the file of edges is empty, so these graphs are only their nodes")
     if directed := any((target, source, label) not in edges for source, target, label in edges):
         note(
             f"{data.name('A')}: not every edge is listed both ways with one label, so the graphs are directed"

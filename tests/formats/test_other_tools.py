@@ -241,3 +241,14 @@ def test_classes_that_look_wrong_get_a_note(labels, words):
 def test_a_guessed_label_column_is_named():
     assert "'Score' is taken for the label" in read("text,Score\nhi,3\n")[1]
     assert not read("text,Label\nhi,3\n")[1]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.yml", "data"])
+def test_a_block_copied_from_markdown_gives_the_clean_files_examples(name):
+    content = RASA if name == "a.yml" else "text,label\nso good,glad\n"
+    assert texts(f"```x\n{content}```\n", name, None) == texts(content, name, None)
+
+
+def test_a_fault_in_the_first_line_does_not_turn_a_file_into_plain_text():
+    record = '"The <e1>cat</e1> ate <e2>fish</e2>."{}\nEats(e1,e2)\nComment:\n\n'
+    assert "line 1" in fault(f"1\t{record.format(' so')}2\t{record.format('')}", task=None)
