@@ -130,13 +130,12 @@ def emotions(dev):
     )
     start = time.perf_counter()
     model = train(*known, "auto", task="multilabel")
-    seconds, metrics = time.perf_counter() - start, evaluate(*new, model=model).metrics
+    seconds, peak = time.perf_counter() - start, peak_bytes()
+    metrics = evaluate(*new, model=model).metrics
     print(model.training["auto"], model.training["C"], model.training["quality"]["macro_f1"], sep="\n")
     print_header("Examples", "Method", "Time", "Peak memory", "Micro F1", "Macro F1", "At least 49")
     figures = percent(metrics["micro_f1"]), percent(metrics["macro_f1"]), met(metrics["macro_f1"] >= 0.49)
-    print_row(
-        len(known[0]), model.training["method"], f"{seconds:.0f} s", f"{peak_bytes() / 1e9:.1f} GB", *figures
-    )
+    print_row(len(known[0]), model.training["method"], f"{seconds:.0f} s", f"{peak / 1e9:.1f} GB", *figures)
 
 
 def refusals(dev):

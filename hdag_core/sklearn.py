@@ -153,7 +153,7 @@ class KernelClassifier(ClassifierMixin, _Trained):  # type: ignore[misc]
 class KernelRegressor(RegressorMixin, _Trained):  # type: ignore[misc]
     """Support vector regression, which ignores errors up to `epsilon`. After `fit`, `model_` is its Model."""
 
-    epsilon: float = _DEFAULTS["epsilon"]
+    epsilon: float = float(_DEFAULTS["epsilon"])
 
     def fit(self, X: Any, y: Any) -> Self:
         inputs, targets = self._training_inputs(X), column_or_1d(y, warn=True).tolist()

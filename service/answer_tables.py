@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
+from hdag_core.errors import InputError
 from hdag_core.formats.annotations import Part
 from hdag_core.formats.examples import Example
 from hdag_core.formats.tables import cell_text, table_bytes
@@ -73,6 +74,8 @@ def _rows(task: Task, example: Example, answer: Answer) -> Iterator[Answer]:
 
 def _cells(task: Task, answer: Answer) -> Answer:
     explanation = answer.pop("explanation", None)
+    if explanation and any("shares" in term for term in explanation["terms"]):
+        raise InputError("a table has no place for the nodes' shares; leave them out, or ask for JSON")
     cells = task.columns(answer)
     for side in ("for", "against") if explanation else ():
         # Several terms of a sum may hold the same feature.

@@ -22,7 +22,8 @@ from hdag_core.explaining.results import (
 from hdag_core.explaining.shares import pair_shares
 from hdag_core.explaining.substructures import Shared, Wanted, strongest_entries
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
-from hdag_core.runtime import announce, keep_going, report
+from hdag_core.learning.diagnosis import UNSPACED, takes_phrases_for_words
+from hdag_core.runtime import announce, keep_going, note, report
 from hdag_core.structures.inputs import InputLike, parse_inputs
 
 TERM_SECONDS, FEATURE_SECONDS = 3e-4, 3e-5
@@ -64,6 +65,8 @@ def explain(
     with located_at("b"):
         theirs = leaves(kernel, others := parse_inputs([b]))
     kernel.remark_on([*inputs, *others])
+    if takes_phrases_for_words(kernel, [*inputs, *others]):
+        note(f'{UNSPACED}; {{"type": "linear", "map": "characters"}} reads their characters')
     announce("explaining", len(mine) * (TERM_SECONDS + FEATURE_SECONDS * top))
     findings = Findings()
     for first, second in ((leaf, theirs[salts]) for salts, leaf in mine.items() if salts in theirs):

@@ -100,7 +100,10 @@ def with_labels(found: list[Found], task: Task, format: Format | None) -> list[F
                 raise example.fault(
                     f"the label is {quoted(label)}; give one string or number, or --task multilabel"
                 )
-            example = replace(example, label=(label := next(iter(label), None)))
+            if not label:
+                fault = "this example has no label, as none of its classes holds"
+                raise example.fault(f"{fault}; if that is meant, give --task multilabel")
+            example = replace(example, label=(label := label[0]))
         if label in (None, ""):
             remedy = _WHERE_LABELS_GO.get(format, "put one in front of it, on the same line")
             if is_sentiment:  # a label in front would leave the answer in the tree

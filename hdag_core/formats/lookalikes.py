@@ -10,13 +10,15 @@ from hdag_core.structures.base import NUMBER
 
 _FORCE = "If each line is an example after all, give --format text or --format labelled"
 _CONVERT = "convert it to CSV or JSON Lines"
-_BY_NUMBER = "name its columns, as in --text-column 2 --label-column 1"
 _MARKUP = {
     r"\s*<(?:[?!]\w|!--|(?!e\d+>)[A-Za-z][\w:.-]*(?:\s[^<>]*)?>\s*(?:\n|<))": "XML or HTML",
     r"\s*(?:%YAML|---[ \t]*\n[\w-]+[: ]"
     r"|(?:#.*\n|[\w-]+: .*\n|\n){0,50}[\w-]+:[ \t]*[|>]?\n+(?: +\S|- )"
     r"|- [\w-]+: .*\n +[\w-]+:)": "YAML",
     r"(?:%.*\n|\s)*+@(?i:relation)\s": "Weka's ARFF",
+    r"(?:.*\n){3}.* V[23]000\s": "a file of molecules, in the format MOL or SDF",
+    r"\s*\*(?i:vertices|network)\s": "a graph in Pajek's format",
+    r"\s*(?:strict )?(?:di)?graph\b[^\n{]*\{": "a graph in the language DOT",
     r"\s*## ?intent:": "Rasa's old Markdown",
     r"(?:[#;].*\n|\s)*+\[+[\w. -]+\]+\n+[\w.-]+ *=": "a file of settings",
     r"\s*(?:\S.*\n+)?\|.*\|\n\|? *:?-{3}": "a table in Markdown",
@@ -48,6 +50,8 @@ def _blocks(text: str) -> str | None:
 
 
 def _numbers(lines: Sequence[str]) -> str | None:
+    if all(re.fullmatch(r"\d+ \d+(?: \{.*\})?", line) for line in lines):
+        return "a list of edges; convert it to GraphML or JSON Lines"
     rows = [re.split(r"[\s,;]+", line) for line in lines[1:]]
     if all(len(row) > 2 and sum(map(bool, map(NUMBER.fullmatch, row))) >= len(row) - 1 for row in rows):
         return 'a matrix of numbers; give each row in JSON Lines, as in {"vector": [0.5, 1], "label": "a"}'
@@ -60,14 +64,23 @@ def _delimited(lines: Sequence[str], labelled: bool) -> str | None:
         # A label and then a text is the one layout that needs no header.
         first, second = (fmean(len(row[column].split()) for row in rows) for column in (0, 1))
         is_labelled = labelled and min(map(len, rows)) == 2 and first <= second
-        return None if is_labelled else f"a table with tabs and no known header; {_BY_NUMBER}"
+        return None if is_labelled else f"a table with tabs and no known header; {_by_number(rows)}"
     for delimiter in ",;|":
-        widths = {len(next(csv.reader([line], delimiter=delimiter))) for line in lines}
+        rows = [next(csv.reader([line], delimiter=delimiter)) for line in lines]
+        widths = set(map(len, rows))
         # Prose has a space after a comma, and a number has digits on both sides of one.
         is_tight = all(
             re.search(rf"(?<!\d)[{delimiter}]\S|[{delimiter}][^\s\d]|^\d+[{delimiter}]", line)
             for line in lines
         )
         if len(widths) == 1 and widths != {1} and is_tight:
-            return f"a table with {delimiter!r} between its columns and no known header; {_BY_NUMBER}"
+            return f"a table with {delimiter!r} between its columns and no known header; {_by_number(rows)}"
     return None
+
+
+def _by_number(rows: list[list[str]]) -> str:
+    """The text is likely in the longest column, and the label in the one that repeats itself most."""
+    columns = dict(enumerate(zip(*rows, strict=False), 1))
+    text = max(columns, key=lambda number: sum(map(len, columns[number])))
+    label = min(sorted(columns.keys() - {text}), key=lambda number: len(set(columns[number])))
+    return f"name its columns, as in --text-column {text} --label-column {label}"

@@ -47,10 +47,11 @@ from hdag_core.formats.tables import read_rows, read_table
 from hdag_core.formats.treebank import read_treebank
 from hdag_core.formats.tu import read_tu
 from hdag_core.formats.workbooks import BINARY_TABLES
+from hdag_core.kernels.auto import AutoKernel
 from hdag_core.kernels.base import Kernel, KernelLike, kernel_from_spec
 from hdag_core.kernels.combinations import ManyTerms, OneTerm
 from hdag_core.learning.tasks.base import task_named
-from hdag_core.mappings.spans.base import reads_marks, roles_read, spans_in
+from hdag_core.mappings.spans.base import reads_marks, roles_read, spans_in, usual_roles
 from hdag_core.options import takes
 from hdag_core.runtime import note, report
 from hdag_core.signatures import seems_to_be
@@ -287,7 +288,9 @@ def suited_to(kernel: Kernel, found: Sequence[Found]) -> list[Found]:
     needed = _views_read(kernel)
     takes_views = any(getattr(part, "view", None) for part in kernel.walk())
     needs_order = any(getattr(part, "needs_order", False) for part in kernel.walk())
-    roles, takes_marks = () if takes_views else roles_read(kernel), reads_marks(kernel)
+    roles, takes_marks = () if takes_views else tuple(roles_read(kernel)), reads_marks(kernel)
+    if isinstance(kernel, AutoKernel):
+        roles, takes_marks = usual_roles([item.input for item in found if isinstance(item, Example)]), True
 
     def suited(example: Example) -> Example:
         members = example.input.parts(Structure)

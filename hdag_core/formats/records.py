@@ -28,6 +28,8 @@ def record_example(record: Any, line: int, options: ReadOptions) -> Example:
 
 def _as_object(record: Any) -> Record:
     match record:
+        case {"nodes": list(nodes), "adjacency": list(adjacency)}:
+            return _as_node_link(record, nodes, adjacency)
         case dict():
             return record
         case [str(text), dict(annotations)]:  # as spaCy's training examples are written in Python
@@ -35,10 +37,26 @@ def _as_object(record: Any) -> Record:
     return {"input": record}
 
 
+def _as_node_link(record: Record, nodes: list[Any], adjacency: list[Any]) -> Record:
+    """From networkx's other JSON form, which lists each node's neighbours."""
+    try:
+        links = [
+            {key: link[key] for key in link if key != "id"} | {"source": node["id"], "target": link["id"]}
+            for node, own in zip(nodes, adjacency, strict=True)
+            for link in own
+        ]
+        graph = dict(record.get("graph", ()))
+    except (KeyError, TypeError, ValueError, IndexError):
+        raise InputError("`adjacency` must list, for each node, its neighbours by `id`") from None
+    others = {key: value for key, value in record.items() if key != "adjacency"}
+    return others | {"graph": graph, "links": links}
+
+
 def _required(record: Record, key: str) -> Any:
     if key not in record:
         keys = ", ".join(quoted(known) for known in list(record)[:20]) or "none"
-        raise InputError(f"there is no key {quoted(key)}; this record has: {keys}")
+        remedy = ". Name the input's key with --text-column" if key == "input" else ""
+        raise InputError(f"there is no key {quoted(key)}; this record has: {keys}{remedy}")
     return record[key]
 
 

@@ -48,8 +48,8 @@ def decoded_as_it_is(content: bytes, encoding: str) -> str:
     announce("reading the file", SECONDS_PER_BYTE * len(content), MEMORY_PER_BYTE * len(content))
     if content.startswith(b"PK\x03\x04"):
         raise DataFileError(
-            "this is a workbook or an archive, not text; save the data as CSV, or unpack it. For a ZIP of "
-            "graphs or source files, give --format, as in --format tu or --format code"
+            "this is an archive, not text. For a ZIP of graphs or source files, say what it holds, as in "
+            "--format tu or --format code; otherwise unpack it, or save the data as CSV"
         )
     try:
         text = content.decode(encoding)

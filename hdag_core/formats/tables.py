@@ -68,6 +68,14 @@ def _heads(text: str, options: ReadOptions) -> dict[str, list[Row]]:
 def _examples(rows: list[Row], layout: _Layout, options: ReadOptions, remedy: str) -> Iterator[Found]:
     header = layout.header[1] if layout.header else []
     names, width = [column_name(cell) for cell in header], len(header)
+    if (
+        not header
+        and rows
+        and (first := list(filter(None, rows[0][1])))[1:]
+        and first == list(map(str, range(len(first))))
+    ):
+        note("the first row only numbers the columns from 0, as pandas does, so it is no example")
+        rows = rows[1:]
     for count, (line, cells) in enumerate(rows, 1):
         if count % 1000 == 0:
             report("reading", count, len(rows))

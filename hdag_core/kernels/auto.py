@@ -28,5 +28,5 @@ class AutoKernel(Kernel):
     def encode(self, inputs: Sequence[Structure]) -> Batch:
         raise InputError(
             "the kernel `auto` is chosen from labelled examples, so it is only for training and evaluating, "
-            "and not as a part of another; name a kernel, such as keywords, english or wl"
+            "and not as a part of another; name a kernel, such as hdag, english or wl"
         )

@@ -39,7 +39,12 @@ def analyse(inputs: Sequence[Structure], pipeline: str = ENGLISH, reader: str = 
 def texts_of(inputs: Sequence[Structure], reader: str) -> list[Text]:
     def text_of(structure: Structure) -> Text:
         if (text := structure.as_text()) is None:
-            raise wrong_shape(reader, "text and CoNLL-U", structure, "give those, or leave it out")
+            raise wrong_shape(
+                reader,
+                "text and CoNLL-U",
+                structure,
+                "give those, or take a kernel without it, such as hdag or wl",
+            )
         return text
 
     return convert_each(text_of, inputs)

@@ -1,4 +1,4 @@
-"""Noticing classes that are probably not what was meant."""
+"""Noticing classes, and other labels, that are probably not what was meant."""
 
 import re
 import unicodedata
@@ -14,6 +14,11 @@ MOST_GRADES = 10  # whole numbers, such as stars, that may be classes whatever t
 
 def class_notes(goal: Goal) -> Iterator[str]:
     classes = list(map(str, goal.classes))
+    if goal.task.reads_epsilon and 0 < (spread := float(goal.targets.std())) < 2 * goal.epsilon:
+        yield (
+            f"errors of up to epsilon, {goal.epsilon:g}, are ignored, and the labels vary by only about "
+            f"{spread:.2g}, so little can be learned; lower epsilon, as to {spread / 10:.1g}"
+        )
     if len(goal) >= FEWEST and len(classes) > 0.8 * len(goal) and goal.task.exclusive:
         yield (
             f"{len(goal):,} examples have {len(classes):,} classes, so nearly each has its own; the labels "
@@ -25,16 +30,21 @@ def class_notes(goal: Goal) -> Iterator[str]:
         if (other := first.setdefault(key, label)) != label:
             yield f"{quoted(label)} and {quoted(other)} are two classes; spell them alike for one"
             break
-    if listed := _first_list(classes):
-        yield (
-            f"the class {quoted(listed)} looks like several; to learn several labels for an example, "
-            "give --task multilabel and, for a file, --label-separator"
-        )
+    if remark := list_note(goal):
+        yield remark
     elif goal.task.exclusive and _are_measurements(classes):
         yield (
             f"the {len(classes):,} classes are all numbers, such as {quoted(classes[-1])}; to learn a "
             "quantity, give --task regression"
         )
+
+
+def list_note(goal: Goal) -> str | None:
+    if not (listed := _first_list(list(map(str, goal.classes)))):
+        return None
+    task = "" if goal.task.has_label_lists else "--task multilabel and, for a file, "
+    found = f"the class {quoted(listed)} looks like several"
+    return f"{found}; for several labels an example, give {task}--label-separator"
 
 
 def _first_list(classes: list[str]) -> str | None:

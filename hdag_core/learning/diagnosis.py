@@ -13,6 +13,7 @@ from hdag_core.learning.texts import Writing
 from hdag_core.structures.base import Structure
 
 FEWEST = 10  # examples; fewer may well have nothing in common
+UNSPACED = "these texts have no spaces between words, so this kernel takes whole phrases for words"
 SAMPLE = 128
 UNLIKE = 0.01  # a cosine with the nearest other example
 ALIKE = 0.002  # half a squared distance, for self-kernels of at most 1
@@ -22,12 +23,20 @@ def sample_of(count: int) -> Ints:
     return np.linspace(0, count - 1, min(SAMPLE, count)).astype(np.int64)
 
 
+def takes_phrases_for_words(kernel: Kernel, inputs: Sequence[Structure]) -> bool:
+    if (writing := Writing.of(inputs)) is None or not writing.lacks_spaces:
+        return False
+    parts = list(kernel.walk())
+    types, pipelines = {part.type for part in parts}, {getattr(part, "pipeline", None) for part in parts}
+    reads_words = "words" in types or any(isinstance(part, PathKernel | BagKernel) for part in parts)
+    return reads_words and "characters" not in types and pipelines <= {None, ENGLISH}
+
+
 def text_notes(kernel: Kernel, inputs: Sequence[Structure]) -> list[str]:
     """What can be told before any work is done."""
     if len(inputs) < FEWEST or (writing := Writing.of(inputs)) is None:
         return []
     parts, notes = list(kernel.walk()), []
-    types, pipelines = {part.type for part in parts}, {getattr(part, "pipeline", None) for part in parts}
     if writing.is_documents and any(
         isinstance(part, PathKernel) and dict(part)["max_size"] != 1 for part in parts
     ):
@@ -35,12 +44,8 @@ def text_notes(kernel: Kernel, inputs: Sequence[Structure]) -> list[str]:
             f"these texts are documents, of about {writing.length:,.0f} characters, and this kernel is made "
             "for sentences, so it may take very long; the kernel `auto` chooses one that suits them"
         )
-    reads_words = "words" in types or any(isinstance(part, PathKernel | BagKernel) for part in parts)
-    if writing.lacks_spaces and reads_words and "characters" not in types and pipelines <= {None, ENGLISH}:
-        notes.append(
-            "these texts have no spaces between words, so this kernel takes whole phrases for words, and "
-            "will hardly generalise; the kernel `auto` reads their characters"
-        )
+    if takes_phrases_for_words(kernel, inputs):
+        notes.append(f"{UNSPACED}, and will hardly generalise; the kernel `auto` reads their characters")
     return notes
 
 

@@ -10,8 +10,8 @@ import numpy as np
 from hdag_core.engine.arrays import Floats
 from hdag_core.errors import InputError, located, quoted
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
-from hdag_core.learning.auto.trainer import trainer_for
-from hdag_core.learning.class_notes import class_notes
+from hdag_core.learning.auto.trainer import goal_for, trainer_for
+from hdag_core.learning.class_notes import class_notes, list_note
 from hdag_core.learning.folds import Split, splits
 from hdag_core.learning.labels import group_numbers, plain, spelled_as
 from hdag_core.learning.measuring import FoldScores, HeldOut, main_metric, measure, with_thresholds
@@ -59,7 +59,7 @@ def evaluate(
         kernel = kernel_from_spec(kernel)
     with located("inputs"):
         structures = parse_inputs(inputs)
-    goals = _for_each_cost(labels, groups, options)
+    goals = [goal_for(kernel, goal, options["epsilon"]) for goal in _for_each_cost(labels, groups, options)]
     goals[0].check_count(len(structures))
     for remark in class_notes(goals[0]):
         note(remark)
@@ -189,7 +189,10 @@ def _truth(goal: Goal, test: Sequence[Any]) -> Goal:
     # Numbers stand for classes that are strings, and the other way round, only if some of them match.
     is_alike = goal.task.has_label_lists or any(label in goal.classes for label in spelled)
     classes, targets = goal.task.targets(spelled if is_alike else labels, goal.classes)
-    return replace(goal, classes=classes, targets=targets, groups=groups)
+    truth = replace(goal, classes=classes, targets=targets, groups=groups)
+    if len(classes) > len(goal.classes) and (remark := list_note(truth)):
+        note(remark)
+    return truth
 
 
 def _matrix(values: Any, rows: int, columns: int) -> Floats:

@@ -14,11 +14,11 @@ Method = Literal["auto", "matrix", "linear", "mixed", "nystrom", "screened"]
 Costs = float | Iterable[float]
 
 
-class DefaultCost(float):
-    """A C that nobody asked for, which the kernel `auto` may replace."""
+class Default(float):
+    """A value that nobody asked for, which the kernel `auto` may replace."""
 
 
-COST = DefaultCost(10)
+COST = Default(10)
 COST_FLAGS = ("-C", "--C")
 _WEIGHTS = [{"enum": ["balanced", None]}, {"type": "object", "additionalProperties": {"type": "number"}}]
 
@@ -54,7 +54,7 @@ class GoalOptions(TypedDict, total=False):
         WithJsonSchema({"anyOf": _WEIGHTS}),
         Option("Factors on C: `balanced`, or a weight for each label.", metavar="LABEL=WEIGHT,..."),
     ]
-    epsilon: Annotated[Number, Option("Regression ignores errors up to this.", 0.1)]
+    epsilon: Annotated[Number, Option("Regression ignores errors up to this.", Default(0.1))]
 
 
 class TrainingOptions(GoalOptions, MethodOptions, total=False):

@@ -20,7 +20,8 @@ _ENGLISH = re.compile(
 
 @dataclass(frozen=True)
 class Writing:
-    length: float  # the root of the mean square, since the work on a text grows with its square
+    length: float  # the mean
+    longest: int
     is_english: bool
     lacks_spaces: bool
 
@@ -32,7 +33,8 @@ class Writing:
             return None
         seen = " ".join(text[:GLANCE] for text in texts[:: len(texts) // SAMPLE + 1]).lower()
         return cls(
-            fmean(len(text) ** 2 for text in texts) ** 0.5,
+            fmean(map(len, texts)),
+            max(map(len, texts)),
             len(_ENGLISH.findall(seen)) >= 0.01 * len(seen),
             inputs[0].given_parse() is None and sum(map(len, _UNSPACED.findall(seen))) > 0.25 * len(seen),
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from hdag_core.errors import InputError, located
 from hdag_core.kernels.base import KernelLike, kernel_from_spec
-from hdag_core.learning.auto.trainer import trainer_for
+from hdag_core.learning.auto.trainer import goal_for, trainer_for
 from hdag_core.learning.calibration import Calibration
 from hdag_core.learning.class_notes import class_notes
 from hdag_core.learning.folds import splits
@@ -51,6 +51,7 @@ def train(
         structures = parse_inputs(inputs)
     goal = Goal.of(labels, options["task"], options["C"], options["class_weight"], groups, options["epsilon"])
     goal.check_count(len(structures))
+    goal = goal_for(kernel, goal, options["epsilon"])
     for remark in class_notes(goal):
         note(remark)
     trainer = trainer_for(kernel, structures, options, options["C"])

@@ -132,6 +132,8 @@ def wrong_shape(
         )
     if isinstance(found, Views):
         remedy = _choose_a_view(found)
+    elif isinstance(found, Vector):
+        remedy = "take a kernel for vectors, such as linear or rbf, or train with auto"
     elif shapes == "trees" and isinstance(found, Text) and found.text.lstrip().startswith("("):
         remedy = 'give a tree as {"tree": "(...)"}, or in a column named tree'
     elif shapes == "trees" and isinstance(found, Text | Conllu):

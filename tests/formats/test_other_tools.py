@@ -203,6 +203,9 @@ def test_a_folder_for_each_class(tmp_path):
         ("EU NNP B-ORG\nrejects VBZ O\n\nPeter NNP B-PER\nsings VBZ O\n\n", "CoNLL"),
         ("a 0.5 1 2\nb 0.1 3 4\na 0.2 1 1\n", "matrix of numbers"),
         ("17|so good|glad\n18|so dull|sad\n", "a table"),
+        ("Crust is not good.\t0\nI loved this place.\t0\n", "--text-column 1 --label-column 2"),
+        ("*Vertices 2\n1 a\n2 b\n", "Pajek"),
+        ("0 1 {}\n1 2 {}\n", "list of edges"),
         ("svm_type c_svc\nkernel_type linear\n", "LIBSVM"),
     ],
 )
@@ -252,3 +255,16 @@ def test_a_block_copied_from_markdown_gives_the_clean_files_examples(name):
 def test_a_fault_in_the_first_line_does_not_turn_a_file_into_plain_text():
     record = '"The <e1>cat</e1> ate <e2>fish</e2>."{}\nEats(e1,e2)\nComment:\n\n'
     assert "line 1" in fault(f"1\t{record.format(' so')}2\t{record.format('')}", task=None)
+
+
+def test_the_column_numbers_that_pandas_writes_are_no_example():
+    assert texts(",0,1\n0,so good,glad\n", "a.csv", text_column="2", label_column="3") == ROWS[:1]
+
+
+@pytest.mark.parametrize("directed", [True, False])
+def test_adjacency_json_is_the_same_graph_as_node_link_json(directed):
+    import networkx as nx
+
+    graph = nx.cycle_graph(4, nx.DiGraph if directed else nx.Graph)
+    first, second = read(lines(nx.adjacency_data(graph), nx.node_link_data(graph)), task=None)[0]
+    assert first.input.as_network() == second.input.as_network() and len(first.input.as_network().edges) == 4

@@ -8,9 +8,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hdag_core import InputError, Model, evaluate, kernel_from_spec, read_examples, train
+from hdag_core import (
+    HDAGWarning,
+    InputError,
+    Model,
+    evaluate,
+    explain,
+    kernel_from_spec,
+    read_examples,
+    train,
+)
 from hdag_core.errors import ResourceError
 from hdag_core.learning.auto import weighing
+from hdag_core.learning.auto.candidates import candidates
 from hdag_core.mappings.base import apply_all
 from hdag_core.runtime import noting, running
 from hdag_core.structures.inputs import parse_inputs
@@ -196,3 +206,34 @@ def test_other_kernels_name_auto_for_text_that_does_not_suit_them(texts):
 def test_it_has_no_value_of_its_own():
     with pytest.raises(InputError, match="train"):
         kernel_from_spec("auto")("a", "b")
+
+
+def test_an_explanation_of_text_without_spaces_names_a_kernel_that_reads_it():
+    with pytest.warns(HDAGWarning, match="characters"):
+        explain("東京の天気を教えて", "犬が好きです")
+
+
+def test_small_targets_get_a_smaller_epsilon_or_a_note():
+    inputs, labels = vectors([[n / 40, 1] for n in range(40)]), [n / 400 for n in range(40)]
+    with noting() as notes:
+        assert evaluate(inputs, labels, "auto", task="regression").metrics["r2"] > 0.9
+        assert not notes
+        train(inputs, labels, "auto", task="regression", epsilon=0.1)
+    assert "lower epsilon" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("odd", "has_order"),
+    [("a b " * 2000, True), ("see <e1> tag", True), ("a b " * 5001, False)],
+    ids=["long", "marked", "too long"],
+)
+def test_one_odd_text_does_not_change_the_candidates_in_silence(odd, has_order):
+    found = dict(candidates(parse_inputs([*sentences(120)[0], odd]), True))
+    assert ("words in order" in found) == has_order != ("the kernels for sentences" in found)
+
+
+def test_an_example_that_lacks_the_marks_of_the_others_can_be_skipped():
+    rows, skipped = ["<e1>a</e1> <e2>b</e2>,x"] * 3 + ["<e1>a</e1> b,y", "<e1>a,y"], []
+    content = "\n".join(["text,label", *rows]).encode()
+    assert len(read_examples(content, kernel="auto", on_invalid=skipped.extend)) == 3
+    assert [fault.line for fault in skipped] == [5, 6]

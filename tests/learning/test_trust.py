@@ -100,3 +100,4 @@ def test_several_labels_in_a_cell(tmp_path):
     (data := tmp_path / "d.csv").write_text("\n".join(["text,label", *lines]))
     hdag("train", data, "-k", "bag", "--task", "multilabel", "--label-separator", ",", "-o", tmp_path / "m")
     assert Model.load(tmp_path / "m").classes == ("rain", "snow", "wind")
+    assert "--label-separator" in hdag("evaluate", data, "--model", tmp_path / "m").err

@@ -1,6 +1,5 @@
 """The terms that are worth trying on some inputs."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,9 +11,9 @@ from hdag_core.language.embeddings import MINI_LM, MULTILINGUAL, SECONDS_A_CHARA
 from hdag_core.language.pipelines import ENGLISH, pipeline_names
 from hdag_core.language.wordnet import wordnet_versions
 from hdag_core.learning.texts import Writing
+from hdag_core.mappings.spans.base import usual_roles
 from hdag_core.structures.base import Structure, convert_each
 from hdag_core.structures.proposition import Proposition
-from hdag_core.structures.spans import PAIR
 from hdag_core.structures.vector import Vector
 from hdag_core.structures.views import QUESTION_AND_ANSWER
 
@@ -22,6 +21,7 @@ Candidate = tuple[str, dict[str, Any] | str]  # its name, and its kernel or why 
 
 SAMPLE = 200
 EMBEDDING_DOCUMENTS = 20.0  # seconds by estimate; an encoder adds little to the words of a long text
+LONGEST_PARSED = 20_000  # characters; the work on one text grows with its square
 MOST_PIPELINES = 2
 SMALL_GRAPH = 150  # nodes; paths and sequences grow with their square
 SMALL_TREE = 200  # nodes; in larger ones, large fragments drown all else unless the decay is low
@@ -40,9 +40,7 @@ def candidates(inputs: Sequence[Structure], holds_matrix: bool) -> Iterator[Cand
     elif all(structure.parts(Vector) for structure in sample):
         yield from _for_vectors([vector for structure in sample for vector in structure.parts(Vector)])
     elif writing := Writing.of(inputs):
-        plain = convert_each(lambda structure: structure.without_marks(), inputs)
-        roles = Counter(span.role for structure in plain for span in structure.given_spans())
-        if marked := [role for role in PAIR if 2 * roles[role] > len(inputs)]:
+        if marked := usual_roles(inputs):
             yield from _for_spans("relations" if len(marked) == 2 else "target", writing)
         else:
             yield from _for_text(inputs, writing, holds_matrix)
@@ -60,7 +58,13 @@ def _for_text(inputs: Sequence[Structure], writing: Writing, holds_matrix: bool)
         yield "words and pairs", counted("words")
     yield "characters", counted("characters")
     is_parsed = inputs[0].given_parse() is not None
-    if not (writing.lacks_spaces or writing.is_documents):
+    is_long = writing.is_documents or writing.longest > LONGEST_PARSED
+    if is_long and not writing.is_documents:
+        yield (
+            "the kernels for sentences",
+            f"one text has {writing.longest:,} characters; shorten or remove it",
+        )
+    if not (writing.lacks_spaces or is_long):
         yield "words in order", {"type": "sequence", "max_size": 2}
     seconds = SECONDS_A_CHARACTER * writing.length * len(inputs)
     for model in [MINI_LM] if writing.is_english else [MULTILINGUAL, MINI_LM]:
@@ -70,7 +74,7 @@ def _for_text(inputs: Sequence[Structure], writing: Writing, holds_matrix: bool)
             f"embeddings by {model}",
             f"they would take about {seconds:,.0f} s on one core" if too_long else kernel,
         )
-    if writing.is_documents:
+    if is_long:
         return
     if writing.is_english:
         yield from _with_or_without_wordnet(("phrases", "dependencies"), presets()["english"]["terms"])

@@ -20,7 +20,7 @@ from hdag_core.learning.labels import members_of
 from hdag_core.learning.measuring import main_metric, measure, with_thresholds
 from hdag_core.learning.methods.listing import ENTRY_BYTES, features_an_input
 from hdag_core.learning.methods.trainer import Trainer
-from hdag_core.learning.options import DefaultCost, MethodOptions
+from hdag_core.learning.options import Default, MethodOptions
 from hdag_core.learning.seeds import shuffler
 from hdag_core.learning.tasks.base import Goal
 from hdag_core.runtime import announce, note, report
@@ -35,7 +35,14 @@ def trainer_for(kernel: Kernel, inputs: Sequence[Structure], options: MethodOpti
     trainer = Trainer.of(kernel, inputs, options)
     if not isinstance(kernel, AutoKernel):
         return trainer
-    return AutoTrainer(**vars(trainer), chooses_cost=isinstance(C, DefaultCost))
+    return AutoTrainer(**vars(trainer), chooses_cost=isinstance(C, Default))
+
+
+def goal_for(kernel: Kernel, goal: Goal, epsilon: object) -> Goal:
+    """Under `auto`, the default epsilon shrinks to a tenth of the labels' spread."""
+    if isinstance(kernel, AutoKernel) and isinstance(epsilon, Default) and goal.task.reads_epsilon:
+        return replace(goal, epsilon=min(goal.epsilon, _rounded(float(goal.targets.std()) / 10)))
+    return goal
 
 
 @dataclass(frozen=True)

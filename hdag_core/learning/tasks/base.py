@@ -36,6 +36,7 @@ class Task(ABC):
     exclusive: ClassVar[bool] = False  # whether each input is of exactly one class
     has_label_lists: ClassVar[bool] = False
     has_thresholds: ClassVar[bool] = False
+    reads_epsilon: ClassVar[bool] = False
     needs_groups: ClassVar[bool] = False
 
     # Its labels

@@ -13,6 +13,7 @@ from hdag_core.learning.tasks.base import Goal, Task
 
 class Regression(Task):
     name = "regression"
+    reads_epsilon = True
 
     def solve(self, goal: Goal, gram: Floats) -> matrix.Solution:
         return matrix.regression(gram, goal.targets, goal.costs, goal.epsilon)

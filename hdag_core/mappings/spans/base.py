@@ -1,6 +1,8 @@
 """What the mappings that read spans share, and the mapping `marks`."""
 
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
@@ -107,3 +109,12 @@ def note_unread_spans(kernel: Spec, inputs: Sequence[Structure]) -> None:
         for spec in kernel.walk()
     ):
         note(UNREAD)
+
+
+def usual_roles(inputs: Sequence[Structure]) -> tuple[str, ...]:
+    """Of e1 and e2, those that most of the inputs have, as spans or as marks."""
+    counts: Counter[str] = Counter()
+    for structure in inputs:
+        with suppress(InputError):  # in a set without marks, a stray <e1> is text
+            counts.update({span.role for span in structure.without_marks().given_spans() if span.role})
+    return tuple(role for role in PAIR if 2 * counts[role] > len(inputs))

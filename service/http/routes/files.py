@@ -42,6 +42,7 @@ class PreviewBody(Body):
 
 class Previewed(BaseModel):
     text: str = Field(description="The start of its input.")
+    shape: str
     label: Any
 
 
@@ -74,7 +75,7 @@ def preview(body: PreviewBody, call: TheCall) -> Any:
 
 
 def _previewed(example: Example) -> dict[str, Any]:
-    return {"text": example.input.glimpse(LONGEST), "label": example.label}
+    return {"text": example.input.glimpse(LONGEST), "shape": example.input.shape, "label": example.label}
 
 
 class TableBody(with_options(ModelBody, AnswerOptions)):  # type: ignore[misc]

@@ -2,6 +2,8 @@
 
 import { byId } from "./dom.js";
 
+const TYPING_PAUSE = 300; // milliseconds
+
 export const addressOf = (view, state) => `#${view}?${new URLSearchParams(Object.entries(state).filter(([, value]) => value !== undefined))}`;
 
 export function current() {
@@ -24,7 +26,16 @@ export function restore(form, state) {
 export function remember(form, isStep = false) {
   const view = form.closest("section").id;
   const address = addressOf(view, stateOf(form));
-  const isShown = !byId(view).hidden;
+  const isShown = !byId(view).hidden && [view, ""].includes(current().view);
   byId(`to-${view}`).setAttribute("href", address);
   if (isShown && address !== location.hash) history[isStep ? "pushState" : "replaceState"](null, "", address);
+}
+
+export function keepInAddress(form) {
+  let waiting;
+  form.addEventListener("change", () => remember(form));
+  form.addEventListener("input", () => {
+    clearTimeout(waiting); // browsers limit how often the address may change
+    waiting = setTimeout(() => remember(form), TYPING_PAUSE);
+  });
 }

@@ -31,12 +31,15 @@ export async function send({ path, body, method = body ? "POST" : "GET" }, heade
   if (reply.ok && reply.headers.get("Content-Type")?.startsWith("text/csv")) {
     return { table: await reply.blob(), notes: JSON.parse(reply.headers.get("X-Notes") ?? "[]") };
   }
-  const answer = await reply.json().catch(() => null);
+  const answer = await reply.text().then((text) => JSON.parse(text, withWholeIds)).catch(() => null);
   if (reply.ok && answer) return answer;
   const detail = answer?.detail ?? `The service answered ${reply.status} ${reply.statusText}`;
   if (reply.status === 401 || (reply.status === 403 && detail.startsWith("this key"))) throw keyProblem(reply.status);
   throw new Problem(answer?.errors?.length ? answer.errors : [{ pointer: "", detail }], reply.status);
 }
+
+/** An id of 64 bits would be rounded as a number. */
+const withWholeIds = (_, value, parsed) => (typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(parsed?.source) ? parsed.source : value);
 
 function keyProblem(status) {
   dispatchEvent(new Event("key-needed"));

@@ -5,16 +5,19 @@ import { fault, send } from "./api.js";
 import { comparisonOf } from "./compare.js";
 import { byId, counted, fill, html, option, shortened } from "./dom.js";
 import { QUERY } from "./examples.js";
-import { connect } from "./forms.js";
+import { clearMessages, connect } from "./forms.js";
 import { asTyped, glimpse, inputBox } from "./inputs.js";
 import { kernelField } from "./kernels.js";
 import { pairItem } from "./pairs.js";
 import { upload } from "./upload.js";
 
 const MOST_PAIRS = 50;
+const SUITED = { text: "keywords", tree: "wl", graph: "wl", penman: "wl", code: "wl", vector: "linear" }; // a kernel for each shape
 const [form, indexForm] = [byId("search-form"), byId("index-form")];
 const picker = form.elements.collection;
 const query = inputBox(form.elements.inputs);
+
+let shown; // the collection that the duplicates are of
 
 function chosen() {
   if (!picker.value) throw fault("/collection", picker.length ? "the address names one that is not here; choose another" : "there is none yet; make one below");
@@ -60,7 +63,10 @@ connect(byId("duplicates-form"), {
   },
 });
 
-const file = upload(byId("index-upload"), ["text_column", "more_text", "id_column"]);
+const file = upload(byId("index-upload"), ["text_column", "more_text", "id_column"], (shape) => {
+  const { kernel } = indexForm.elements;
+  if (Object.values(SUITED).includes(kernel.value)) kernel.value = SUITED[shape] ?? kernel.value;
+});
 const readKernel = kernelField(indexForm.elements.kernel);
 
 connect(indexForm, {
@@ -70,20 +76,26 @@ connect(indexForm, {
     return { path: "collections", body: { name: indexForm.elements.name.value.trim(), kernel: readKernel(), file: await file.read() } };
   },
   async show({ name, items }) {
-    await open({ ...stateOf(form), collection: name });
+    await open({ collection: name });
     byId("indexed").textContent = `Made ${name}, with ${counted(items, "item")}. It is now the collection above.`;
   },
 });
 
-picker.addEventListener("change", () => {
-  byId("duplicates").hidden = true;
-  search();
+connect(byId("drop-form"), {
+  changes: true,
+  request: () => confirm(`Delete the collection ${chosen()}? This cannot be undone.`) && { path: `collections/${chosen()}`, method: "DELETE" },
+  show: () => open({ inputs: form.elements.inputs.value }),
 });
+
+picker.addEventListener("change", () => open(stateOf(form)));
 
 export async function open(state) {
   const { collections } = await send({ path: "collections" });
+  if (state.collection !== shown) byId("duplicates").hidden = true;
+  [byId("duplicates-form"), indexForm].forEach(clearMessages);
   fill(picker, collections.map(({ name, items }) => option(name, `${name} (${items === null ? "damaged" : counted(items, "item")})`)));
-  restore(form, { inputs: QUERY, collection: collections[0]?.name, ...state });
+  restore(form, { inputs: (state.collection ?? collections[0]?.name) === "demo" ? QUERY : "", collection: collections[0]?.name, ...state });
+  shown = picker.value;
   remember(form);
   await search();
 }

@@ -17,6 +17,7 @@ const form = byId("compare-form");
 const [a, b] = SIDES.map((side) => inputBox(form.elements[side]));
 const readKernel = kernelField(form.elements.kernel, true);
 let latestTerm = 0;
+let chosenTerm = null; // it stays while the number of terms does
 let own = null; // what was typed before an example took its place
 
 /** The address of a comparison. Each side is [typed, kind]. */
@@ -40,13 +41,14 @@ async function show(reply) {
     return button(`${name}: ${number(share)}`, () => choose(index));
   });
   function choose(chosen) {
+    chosenTerm = { chosen, among: terms.length };
     buttons.forEach((one, index) => (one.ariaPressed = index === chosen));
     return showTerm(reply, chosen);
   }
   byId("similarity").textContent = number(value);
   fill(byId("terms"), terms.length > 1 && buttons);
   byId("comparison").hidden = false; // the drawings need to know their room
-  await choose(Math.max(0, terms.findIndex((term) => term.drawings.a)));
+  await choose(chosenTerm?.among === terms.length ? chosenTerm.chosen : Math.max(0, terms.findIndex((term) => term.drawings.a)));
 }
 
 async function showTerm({ features, terms }, index) {

@@ -46,7 +46,8 @@ export function table(caption, header, rows) {
 
 export function number(value, decimals = 3) {
   const size = Math.abs(value);
-  return size >= 1e5 || (size && size < 10 ** -decimals) ? value.toExponential(1) : value.toFixed(decimals);
+  if (size >= 1e12 || (size && size < 10 ** -decimals)) return value.toExponential(size > 1 ? decimals : 1);
+  return value.toFixed(size >= 1e4 ? 0 : decimals);
 }
 
 export const counted = (count, noun, plural = `${noun}s`) => `${count.toLocaleString("en")} ${count === 1 ? noun : plural}`;

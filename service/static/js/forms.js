@@ -1,12 +1,18 @@
 // What all forms do: send a request, show each fault beside its field, and pass on the reply's notes.
 
-import { remember } from "./address.js";
+import { keepInAddress, remember } from "./address.js";
 import { Problem, curl, send } from "./api.js";
 import { fill, html } from "./dom.js";
 import { hasJob, jobReply, startJob } from "./jobs.js";
 
 const MOST_FAULTS = 5;
 const MISMATCH = /\b(kernel|mapping) (reads|needs|cannot)\b|\bthis kernel\b/;
+
+const CONTROLS = /`"?((?:text|label|id|group)_column|encoding|format|sheet|label_separator|label_from|skip_invalid|task)"?(?:: "([^"]*)")?`/g;
+
+/** The service names a request's fields, as in `"format": "tu"`, and their controls here have the same names. */
+export const inPageWords = (message) =>
+  message.replace(CONTROLS, (_, name, value) => `“${name[0].toUpperCase()}${name.slice(1).replace("_", " ")}${value ? `: ${value}` : ""}”`);
 
 const titleOf = (field) => field.labels[0].firstChild.textContent.trim();
 
@@ -15,18 +21,18 @@ function showFault(form, messages, { pointer, detail }) {
   const [, name, ...inside] = (pointer ?? "").replace(/^#/, "").split("/");
   const field = form.elements.namedItem(name);
   const isList = field?.dataset.lines !== undefined && inside.length;
-  const line = isList ? `, number ${Number(inside.shift()) + 1}` : "";
+  const line = isList ? ` (each line is one), number ${Number(inside.shift()) + 1}` : "";
   const kernel = field && name !== "kernel" && MISMATCH.test(detail) ? form.elements.namedItem("kernel") : null;
   const within = field && (inside.length > 1 || name === "kernel") && inside.length ? `, at /${inside.join("/")}` : "";
   const place = field ? `${kernel ? "The kernel does not suit " : ""}${titleOf(field)}${line}${within}: ` : name ? `${name}: ` : "";
-  const message = html("p", { class: "error", role: "alert" }, place, detail);
+  const message = html("p", { class: "error", role: "alert" }, place, inPageWords(detail));
   const blamed = kernel ?? field;
   blamed?.setAttribute("aria-invalid", "true");
   if (blamed?.type === "textarea") blamed.after(message);
   else messages.append(message);
 }
 
-export const noteList = (notes = []) => notes.length > 0 && html("ul", { class: "notes" }, notes.map((note) => html("li", {}, note)));
+export const noteList = (notes = []) => notes.length > 0 && html("ul", { class: "notes" }, notes.map((note) => html("li", {}, inPageWords(note))));
 
 /**
  * `request(action)` makes the request, where `action` is the value of the button that was pressed, and
@@ -85,10 +91,13 @@ export function connect(form, { request, show, result, isKept, isJob, changes })
   form.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
   });
-  if (isKept) form.addEventListener("change", () => remember(form));
+  if (isKept) keepInAddress(form);
   addEventListener("started", () => hasJob(form) && !form.ariaBusy && run(async () => [await jobReply(form, messages)]));
   return submit;
 }
+
+/** Take away what a form has said, once that is about something else. */
+export const clearMessages = (form) => form.ariaBusy || form.querySelectorAll(".messages, :scope > [role=status]").forEach((part) => fill(part));
 
 export function parsedJson(text, pointer) {
   try {

@@ -1,9 +1,10 @@
 // A box for inputs: the kind of what is typed is shown and can be changed, and selected words can be marked.
 
+import { fault } from "./api.js";
 import { button, html, option, shortened } from "./dom.js";
 import { parsedJson } from "./forms.js";
 
-const KINDS = { text: "text", tree: "a tree", json: "JSON", penman: "PENMAN", conllu: "CoNLL-U" };
+const KINDS = { text: "text", tree: "a tree", pair: "question | answer", json: "JSON", penman: "PENMAN", conllu: "CoNLL-U" };
 const LETTER = /[\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}\p{N}\p{M}]/u; // of scripts with spaces between words
 
 /** "(Laughter)" and "(See (a) above) it is" are text. "(S (N a" and "(S (N a))) (V b)" are trees with a fault. */
@@ -22,22 +23,28 @@ function guessedKind(typed) {
   if (/^\{\s*("|\}|$)/.test(text)) return "json";
   if (/^(#.*\n)*\(\s*[^\s()/]+\s*\/\s*[^\s()]+\s*(:|\)$)/.test(text)) return "penman";
   if (/^1(\t[^\t\n]*){9}$|^# *global\.columns/m.test(text)) return "conllu";
+  if (/^[^|\n]+\? \| [^|\n]+$/.test(text)) return "pair";
   return looksLikeTree(text) ? "tree" : "text";
 }
 
 function asInput(text, kind, pointer) {
   kind ||= guessedKind(text);
+  if (kind === "pair") {
+    const [question, answer, ...more] = text.split("|").map((side) => side.trim());
+    if (!answer || more.length) throw fault(pointer, "expected a question, one | and an answer");
+    return { views: { question, answer } };
+  }
   return kind === "json" ? parsedJson(text, pointer) : kind === "text" ? text.trim() : { [kind]: text };
 }
 
-/** The way back from an input's JSON form: what to type, and its kind. */
+/** The way back from an input's JSON form: what to type, and its kind if the guess would be another. */
 export function asTyped(input) {
-  if (typeof input === "string") return [input, "text"];
-  const [kind, ...others] = Object.keys(input);
-  return kind in KINDS && !others.length ? [input[kind], kind] : [JSON.stringify(input), "json"];
+  const [key, ...others] = typeof input === "string" ? [] : Object.keys(input);
+  const [text, kind] = !key ? [input, "text"] : key in KINDS && !others.length ? [input[key], key] : [JSON.stringify(input), "json"];
+  return [text, kind === guessedKind(text) ? undefined : kind];
 }
 
-export const glimpse = (input) => shortened(input.text ?? asTyped(input)[0], 300);
+export const glimpse = (input) => shortened(input.text ?? (input.views ? Object.values(input.views).flat().map(glimpse).join(" | ") : asTyped(input)[0]), 300);
 
 /** Put marks around the selected words, in place of any that the input has for this role. */
 function mark(box, role, isList) {

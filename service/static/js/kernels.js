@@ -30,7 +30,10 @@ function editor(kind, given, write) {
     const setter = (name) => (value) => {
       if (value === undefined) delete spec[name];
       else spec[name] = value;
+      const lacksWeights = name === "terms" && spec.weights && spec.weights.length !== value.length;
+      if (lacksWeights) delete spec.weights; // they are equal until new ones are given
       write(spec);
+      if (lacksWeights) draw(spec).focus();
     };
     const controls = Object.entries(properties).filter(([name]) => name !== "type").map(([name, schema]) => control(name, schema, spec[name], setter(name)));
     fill(holder, labelled(kind, type), controls);

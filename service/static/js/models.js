@@ -6,7 +6,7 @@ import { byId, counted, fill, html, option, quiet } from "./dom.js";
 import { predictionCard, valueCard } from "./evidence.js";
 import { TO_CLASSIFY } from "./examples.js";
 import { featureRows, merged } from "./features.js";
-import { connect, noteList } from "./forms.js";
+import { clearMessages, connect, noteList } from "./forms.js";
 import { inputBox } from "./inputs.js";
 import { choiceReport, qualityReport } from "./quality.js";
 
@@ -90,10 +90,16 @@ export async function open(state) {
   const version = Number(state.version ?? listed?.version);
   const found = listed?.versions.includes(version) ? await send({ path: `models/${listed.name}?version=${version}` }) : null;
   if (turn !== latest) return;
+  if (found?.name !== summary?.name || found?.version !== summary?.version) {
+    byId("applied").hidden = true;
+    ["apply-form", "train-form"].map(byId).forEach(clearMessages);
+  }
   summary = found;
   fill(form.elements.model, models.map(({ name }) => option(name)));
   fill(form.elements.version, listed?.versions.map((one) => option(one, one === listed.default ? `${one} (default)` : one)));
-  restore(form, { inputs: TO_CLASSIFY, ...state, model: listed?.name, version });
+  // The example is a question for the model demo. Another model may read graphs, or marked words.
+  const typed = [undefined, TO_CLASSIFY].includes(state.inputs) ? (listed?.name === "demo" ? TO_CLASSIFY : "") : state.inputs;
+  restore(form, { ...state, inputs: typed, model: listed?.name, version });
   remember(form);
   showSummary();
   showStrongest();

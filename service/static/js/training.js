@@ -48,3 +48,5 @@ connect(byId("apply-form"), {
     fill(byId("applied"), reply.table ? downloadLink(reply.table, made?.body.file.name) : [heading, qualityReport(reply, "example")]);
   },
 });
+
+byId("apply-upload").addEventListener("change", () => (byId("applied").hidden = true));

@@ -2,7 +2,7 @@
 
 import { Problem, fault, info, send } from "./api.js";
 import { counted, fill, html, labelled, option, quiet, table } from "./dom.js";
-import { noteList } from "./forms.js";
+import { inPageWords, noteList } from "./forms.js";
 
 const COLUMNS = { text_column: "Text column", more_text: "More text", label_column: "Label column", id_column: "Id column", group_column: "Group column" };
 const SETTINGS = { encoding: "Encoding", format: "Format", sheet: "Sheet", label_separator: "Label separator", label_from: "Label from" };
@@ -19,9 +19,9 @@ function base64Of(file) {
 
 /**
  * `columns` are those of COLUMNS that this form has a use for. Returns `read()`, which gives the request's `file`,
- * and `count()`, its number of examples.
+ * and `count()`, its number of examples. `onShape` hears the shape of a file's inputs.
  */
-export function upload(holder, columns) {
+export function upload(holder, columns, onShape = () => {}) {
   const id = (name) => holder.id.replace("upload", name.replaceAll("_", "-"));
   const picker = html("input", { id: id("file"), name: "file", type: "file" });
   const choices = Object.fromEntries(columns.map((name) => [name, html("select", { id: id(name) })]));
@@ -29,7 +29,7 @@ export function upload(holder, columns) {
   const [noHeader, skipInvalid] = ["no_header", "skip_invalid"].map((name) => html("input", { id: id(name), type: "checkbox" }));
   const check = (box, text) => html("label", { class: "check" }, box, text);
   const columnRow = html("div", { class: "controls" }, columns.map((name) => labelled(COLUMNS[name], choices[name])), check(noHeader, " The first row is no header"));
-  const settingRow = html("div", { class: "controls" }, Object.entries(settings).map(([name, field]) => labelled(SETTINGS[name], field)), check(skipInvalid, " Leave out what cannot be used"));
+  const settingRow = html("div", { class: "controls" }, Object.entries(settings).map(([name, field]) => labelled(SETTINGS[name], field)), check(skipInvalid, " Skip invalid examples"));
   const preview = html("div", { class: "preview", "aria-live": "polite" });
   const chosen = html("div", { hidden: true, change: look }, columnRow, settingRow, preview);
   fill(holder, labelled(["Data file", html("small", {}, "such as a table in CSV or .xlsx")], picker), chosen);
@@ -52,7 +52,6 @@ export function upload(holder, columns) {
     const given = Object.entries({ ...choices, ...settings }).filter(([, field]) => field.value);
     const { more_text: more, ...found } = Object.fromEntries(given.map(([name, field]) => [name, field.value]));
     if (more && !found.text_column) throw fault("/file", "to add more text, choose the text column too");
-    if (noHeader.checked && !found.text_column) throw fault("/file", "without a header, choose the text column");
     return { ...found, ...(more && { text_column: [found.text_column, more] }), ...(skipInvalid.checked && { skip_invalid: true }) };
   }
 
@@ -63,6 +62,7 @@ export function upload(holder, columns) {
       fill(select, option("", name === "more_text" ? "none" : "automatic"), [...new Set(names)].filter(Boolean).map((one) => option(one)));
       select.value = names.includes(value) ? value : "";
     }
+    if (noHeader.checked) choices.text_column.value ||= "1";
     return names;
   }
 
@@ -72,12 +72,15 @@ export function upload(holder, columns) {
     if (turn !== latest) return;
     const { rows, examples, notes } = reply;
     const before = JSON.stringify(options());
+    // The service takes a number for a column's place, so numbers are no names.
+    if (rows[0]?.every((cell) => /^\d*$/.test(cell))) noHeader.checked = true;
     const names = rows.length ? offer(rows[0]) : [];
+    if (examples.length) onShape(examples[0].shape);
     if (JSON.stringify(options()) !== before) return show(turn); // a chosen column is gone
     [columnRow.hidden, count] = [!rows.length, reply.count];
     fill(
       preview,
-      reply.fault && html("p", { class: "error" }, reply.fault),
+      reply.fault && html("p", { class: "error" }, inPageWords(reply.fault)),
       rows.length > 0 && table("The top of the file", names, rows.slice(noHeader.checked ? 0 : 1)),
       count > 0 && table(`Read as ${counted(count, "example")}`, ["input", "label"], examples.map(({ text, label }) => [text, [label ?? ""].flat().join(", ")])),
       noteList(notes),
@@ -85,10 +88,7 @@ export function upload(holder, columns) {
   }
 
   function look(event) {
-    if (event?.target === noHeader) {
-      offer([...choices.text_column.options].slice(1).map(({ value }) => value));
-      if (noHeader.checked) choices.text_column.value ||= "1";
-    }
+    if (event?.target === noHeader) offer([...choices.text_column.options].slice(1).map(({ value }) => value));
     const turn = ++latest;
     fill(preview, quiet("Reading…")).ariaBusy = "true";
     looking = show(turn)

@@ -260,6 +260,29 @@ def test_a_collection_is_made_searched_and_compared_by_keyboard(visit):
     expect(page.locator("#words-b")).to_contain_text("Hamlet")
     page.go_back()
     expect(page.locator("#hits li")).to_have_count(10)
+    page.on("dialog", lambda dialog: dialog.accept())
+    press(page, "#drop")
+    expect(page.locator("#search-collection")).not_to_contain_text("trec")
+    expect(page.locator("#duplicates")).to_be_hidden()
+
+
+def test_long_ids_large_values_and_pairs_are_shown_whole(visit, server):
+    items = [{"id": 2**53 + n, "input": "the same"} for n in (1, 3)]
+    server.client.post("/collections", json={"name": "tweets", "items": items})
+    page = visit("collections", collection="tweets", inputs="same")
+    submit(page, "duplicates")
+    expect(page.locator("#pairs small")).to_have_text([f"id: {item['id']}" for item in items])
+    pairs = [{"views": {"question": "Price?", "answer": answer}} for answer in ("low", "high")]
+    examples = [
+        {"input": pair, "label": price} for pair, price in zip(pairs, (141_000, 144_000), strict=True)
+    ]
+    kernel = {"type": "bag", "view": "answer"}
+    server.client.post(
+        "/models",
+        json={"name": "prices", "examples": examples, "task": "regression", "kernel": kernel, "C": 1e4},
+    )
+    page = visit("models", model="prices", inputs="Price? | high")
+    expect(page.locator(".verdict")).to_have_text("144000Price? | high")
 
 
 def test_a_table_is_previewed_and_trained_on_once_and_its_evidence_is_marked(visit, server, tmp_path):
