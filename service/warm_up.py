@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from hdag_core import Collection, InputError, evidence, explain, kernel_from_spec, train
+from hdag_core import Collection, InputError, Kernel, explain, kernel_from_spec
 from hdag_core.engine.batch import matrix
 from hdag_core.kernels.base import KERNELS
+from hdag_core.structures.base import Structure
 from hdag_core.structures.inputs import parse_inputs
 
 ENOUGH_TO_SHARE_WORK = 48  # with fewer inputs, an engine takes its pair-by-pair route
@@ -39,7 +40,7 @@ def warm_up() -> None:
     for weight in (1, 0.5):  # whole weights are listed, and others are not
         _exercise({"type": "wl", "assignment": True}, [{"tokens": [{"a": weight}, "b"]}, {"tokens": ["a"]}])
     _exercise("shortest-path", [{"tokens": ["a", "b"] * 200}] * 2)  # large enough to be estimated
-    evidence(train(_SHAPES[1][:2], ["a", "b"], method="linear"), _SHAPES[1][:1], shares=True)
+    _spread(kernel_from_spec("hdag"), parse_inputs(_SHAPES[1])[0])
     with (
         suppress(OSError),
         TemporaryDirectory() as folder,
@@ -48,6 +49,13 @@ def warm_up() -> None:
         collection.add(_SHAPES[1])
         collection.search(_SHAPES[1][:1])
         collection.duplicates(0.9)
+
+
+def _spread(kernel: Kernel, structure: Structure) -> None:
+    """As for the shares of a model that is a table of weights. Training one here would start a process."""
+    named = kernel.named_features(structure, kernel.encode([structure]))
+    assert named and named.spread
+    named.spread(named.features.weights)
 
 
 def _exercise(spec: Any, inputs: list[Any]) -> None:
