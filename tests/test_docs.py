@@ -59,7 +59,8 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
 def test_the_links_lead_somewhere(page):
-    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+    prose = re.sub(r"`[^`\n]+`", "", page.read_text("utf-8"))
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / name if name else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)

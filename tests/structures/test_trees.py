@@ -28,7 +28,7 @@ def test_labels_are_compared_after_nfc():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("(S (NP (D a) (N cat (V sat)))", "column 14: this bracket is probably never closed"),
+        ("(S (NP (D a) (N cat (V sat)))", "line 1, column 14: this bracket is probably never closed"),
         ("(S (A a)\n (B b", "line 2, column 2: this bracket is never closed"),
         ("(S (A a)))", "line 1, column 10: this bracket closes nothing"),
         ("(A a) (B b)", "line 1, column 7: text follows the end"),
