@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from hdag_core.kernels.base import AnyKernel, kernel_from_spec
-from hdag_core.options import Option, declared
+from hdag_core.options import declared
 from hdag_core.structures.base import Count, String, Structure, expecting
 from hdag_core.structures.inputs import MOST_NOTES
 from service.http.problems import Problem
@@ -57,16 +57,21 @@ class BodyWithKernel(Body):
         return {**fields, "kernel": "hdag"} if fields.get("kernel", "") is None else fields
 
 
-def _field(option: Option) -> Any:
-    # Pydantic leaves a default out of the schema if it is of a subclass, as that of C is.
-    shown: Any = {"default": float(option.default)} if isinstance(option.default, float) else None
-    return Field(option.default, description=option.help, json_schema_extra=shown)
+def with_default(default: Any, description: str) -> Any:
+    """A field. Pydantic cannot show a default of a subclass of float, as that of C is, and warns of it."""
+    if not isinstance(default, float):
+        return Field(default, description=description)
+    return Field(
+        default_factory=lambda: default,
+        description=description,
+        json_schema_extra={"default": float(default)},
+    )
 
 
 def with_options(base: type[BaseModel], group: type) -> Any:
     """A base class for a body that takes a group's options."""
     fields: dict[str, Any] = {
-        name: (field.with_choices().checked, _field(field.option))
+        name: (field.with_choices().checked, with_default(field.option.default, field.option.help))
         for name, field in declared(group).items()
         if field.option.served
     }

@@ -15,7 +15,15 @@ from hdag_core.structures.shapes import Input
 from service.http.computation import TheCall, computation
 from service.http.labelled import WithExamples, training_arguments
 from service.http.routes.models import PROMOTE, ModelSummary, created
-from service.http.schemas import BodyWithKernel, ModelName, WithNotes, examples, options_in, with_options
+from service.http.schemas import (
+    BodyWithKernel,
+    ModelName,
+    WithNotes,
+    examples,
+    options_in,
+    with_default,
+    with_options,
+)
 from service.http.wording import with_fields
 
 router = APIRouter(tags=["Models"])
@@ -70,8 +78,8 @@ class EvaluateBody(WithExamples, with_options(BodyWithKernel, EvaluationOptions)
         None, description="Measure this. Left out, the kernel is measured on folds."
     )
     version: Count | None = Field(None, description="Left out, the model's default.")
-    C: Number | Annotated[list[Number], Field(max_length=20)] = Field(
-        COST, description="Of several, the folds choose."
+    C: Number | Annotated[list[Number], Field(max_length=20)] = with_default(
+        COST, "Of several, the folds choose."
     )
     max_errors: Annotated[int, Field(strict=True, ge=0)] = Field(100, description="The most errors to list.")
 

@@ -225,6 +225,7 @@ def test_logs_have_request_ids_and_no_user_text(server, client):
     reply = client.post("/models", json=training("xyzzy", "xyzzy"), headers={"X-Request-ID": "mine-1"})
     client.get("/models/xyzzy")
     client.get("/xyzzy?xyzzy")
+    client.get("/openapi.json")  # a library's warning would be a line that is not JSON
     client.post("/kernel", json={"xyzzy": 1})
     odd = client.get("/livez", headers={"X-Request-ID": 'xyzzy "'})
     assert reply.headers["x-request-id"] == "mine-1" and re.fullmatch(
