@@ -8,9 +8,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 serve: .venv/installed  # flags go in ARGS: make serve ARGS="--port 9000"
 	$(BIN)/hdag serve $(ARGS)
 
-test: .venv/installed-dev
+test: .venv/installed-dev  # three processes fill two cores, since many tests wait for a server
 	$(BIN)/python -m service.warm_up
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
