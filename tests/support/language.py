@@ -5,6 +5,13 @@ import pytest
 from hdag_core.language.resources import available
 from tests.support.outside import missing
 
+EXAMPLES = {
+    "animal": ["Which dog barks loudest?", "What bird sings at night?", "Which horse won the race?"],
+    "person": ["Which painter lived in Arles?", "What singer left the band?", "Which king built it?"],
+}
+TEXTS = [text for texts in EXAMPLES.values() for text in texts]
+LABELS = [label for label, texts in EXAMPLES.items() for _ in texts]
+
 
 def _needs(name, is_there):
     @pytest.fixture(name=name)
